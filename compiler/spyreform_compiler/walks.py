@@ -14,6 +14,8 @@ CHOICES_FOR_ONE_WALK = 6000
 # long ones what is wrongly unbounded.
 PATIENCE = (0, 8, 30, 120, 15, 60, 4, 250)
 MOST_BYTES_BETWEEN_VALUES = 32
+# After these, xgrammar can allow what is not UTF-8, which would be read as several characters too many.
+_RISKY_LEAD_BYTES = (0xC0, 0xC1, 0xE0, 0xED, 0xF0, *range(0xF4, 0x100))
 
 
 def accepts(matcher: Matcher, text: str) -> bool:
@@ -70,7 +72,7 @@ def _odds(allowed: int, hurried: bool) -> tuple[list[int], list[float]]:
 
 def _weights(favoured: dict[int, float]) -> list[float]:
     weights = [1e-9] * 0x20 + [1.0] * 0x5F + [1e-9] + [0.01] * 0x80 + [1.0]
-    for token, weight in favoured.items():
+    for token, weight in (dict.fromkeys(_RISKY_LEAD_BYTES, 1e-9) | favoured).items():
         weights[token] = weight
     return weights
 

@@ -1,5 +1,6 @@
 """What Spyreform has to tell a schema's author."""
 
+from collections.abc import Sequence
 from typing import Literal
 
 from spyreform.model import Model
@@ -27,6 +28,10 @@ class Finding(Model):
 class ConstraintError(ValueError):
     """A constraint cannot be read or used at all."""
 
-    def __init__(self, code: str, message: str, *, pointer: str = "", fix: str = "") -> None:
+    def __init__(
+        self, code: str, message: str, *, pointer: str = "", fix: str = "", hints: Sequence[Finding] = ()
+    ) -> None:
+        """`hints` are warnings that may name the cause."""
+        self.hints = hints
         self.finding = Finding(severity="error", code=code, pointer=pointer, message=message, fix=fix)
         super().__init__(str(self.finding))

@@ -1,5 +1,8 @@
 """Random JSON Schemas and values, over so few names and numbers that they often meet."""
 
+from functools import reduce
+from operator import or_
+
 NAMES = ["a", "b", "c", "xa"]
 STRINGS = ["", "a", "b", "ab", "abc", "ba", "xa", "a1", "12", "aaaa"]
 NUMBERS = [-2, -1, 0, 1, 2, 3, 4, 6, 0.5, 1.5, 2.25]
@@ -51,7 +54,48 @@ def random_object_schema(random):
         }
         return {keyword: make() for keyword, make in keywords.items() if random.random() < 0.45}
 
-    return {"type": "object", "allOf": [clause() for _ in range(random.randint(1, 3))]}
+    schema = {"type": "object", "allOf": [clause() for _ in range(random.randint(1, 3))]}
+    count = {random.choice(["minProperties", "maxProperties"]): 1}
+    return schema | count if random.random() < 0.3 else schema
+
+
+def random_pattern(random, *, assertions=0.0):
+    def part(depth):
+        if assertions and random.random() < assertions:
+            inner = parts(depth - 1) if depth else random.choice("ab")
+            return random.choice(
+                ["^", "$", *(f"(?{sign}{inner}{end})" for sign in "=!" for end in ("", "$"))]
+            )
+        atom = random.choice(["a", "b", r"\d", "[^a]", "[a-b-]", ".", r"\w", r"\-"])
+        if depth and random.random() < 0.3:
+            atom = f"({'|'.join(parts(depth - 1) for _ in range(random.randint(1, 2)))})"
+        return atom + random.choice(["", "", "", "?", "*", "+", "{2}", "{1,2}", "{2,}"])
+
+    def parts(depth):
+        return "".join(part(depth) for _ in range(random.randint(1, 2)))
+
+    return random.choice(["^", "^", ""]) + parts(1) + random.choice(["$", "$", ""])
+
+
+def random_string(random):
+    return "".join(random.choices("aabb1-", k=random.randint(0, 4)))
+
+
+def random_string_schema(random):
+    """Several keywords at once, of which a backend may heed only one."""
+
+    def matching():
+        return {"pattern": random_pattern(random, assertions=random.choice([0, 0.3]))}
+
+    keywords = [
+        matching(),
+        {"not": matching()},
+        {"allOf": [matching()]},
+        {"oneOf": [matching(), matching()]},
+        {"minLength": random.randint(1, 3)},
+        {"maxLength": random.randint(1, 4)},
+    ]
+    return reduce(or_, random.sample(keywords, random.randint(1, 3)), {"type": "string"})
 
 
 class _Maker:

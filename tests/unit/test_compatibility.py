@@ -193,7 +193,7 @@ def test_reordering_is_compatible_with_a_warning():
 
 def test_what_is_not_proven_is_refused_and_says_so():
     [finding] = findings(
-        field(TEXT | {"pattern": "^(?!x)[a-z]+$"}), field(TEXT | {"pattern": "^(?!x)[a-y]+$"})
+        field(TEXT | {"pattern": "^[a-z]+(?<!x)$"}), field(TEXT | {"pattern": "^[a-y]+(?<!x)$"})
     )
 
     assert (finding.severity, finding.code, finding.pointer) == ("error", NOT_PROVEN, "/properties/x")
@@ -228,10 +228,18 @@ def test_regexes_compare_by_the_texts_that_they_match(wide, narrow):
     assert re.fullmatch(wide, example(finding)) and not re.fullmatch(narrow, example(finding))
 
 
-def test_a_regex_that_cannot_be_compared_names_the_obstacle():
-    [finding] = findings(regex("(?=a)[a-z]+"), regex("(?=a)[a-c]+"))
+def test_regexes_with_lookaheads_are_compared():
+    wide, narrow = "(?!x)[a-z]+", "(?![xy])[a-z]+"
+    [finding] = findings(regex(narrow), regex(wide))
 
-    assert finding.code == NOT_PROVEN and "lookahead" in finding.message
+    assert findings(regex(wide), regex(narrow)) == []
+    assert example(finding) == "y"
+
+
+def test_a_regex_that_cannot_be_compared_names_the_obstacle():
+    [finding] = findings(regex("[a-z]+(?<=a)"), regex("[a-c]+(?<=a)"))
+
+    assert finding.code == NOT_PROVEN and "lookbehind" in finding.message
 
 
 @pytest.mark.parametrize(

@@ -9,9 +9,17 @@ from jsonschema import Draft202012Validator
 from spyreform.findings import ConstraintError
 from spyreform.lowering import Feature, Source, Target, lower
 from spyreform.pointers import follow
-from tests.harness.random_schemas import random_object, random_object_schema, random_schema, random_value
+from tests.harness.random_schemas import (
+    random_object,
+    random_object_schema,
+    random_schema,
+    random_string,
+    random_string_schema,
+    random_value,
+)
 
 EVERY_FEATURE = frozenset(Feature)
+BOTH = [False, True]
 
 
 def some_features(random):
@@ -25,15 +33,20 @@ def some_features_with_names_first(random):
 
 
 @pytest.mark.parametrize(
-    ("make_schema", "make_value", "features"),
+    ("make_schema", "make_value", "features", "gaps"),
     [
-        pytest.param(random_schema, random_value, lambda _: EVERY_FEATURE, id="any-all"),
-        pytest.param(random_schema, random_value, some_features, id="any-some"),
-        pytest.param(random_object_schema, random_object, lambda _: EVERY_FEATURE, id="objects-all"),
-        pytest.param(random_object_schema, random_object, some_features_with_names_first, id="objects-some"),
+        pytest.param(random_schema, random_value, lambda _: EVERY_FEATURE, BOTH, id="any-all"),
+        pytest.param(random_schema, random_value, some_features, BOTH, id="any-some"),
+        pytest.param(random_object_schema, random_object, lambda _: EVERY_FEATURE, [False], id="objects-all"),
+        pytest.param(
+            random_object_schema, random_object, some_features_with_names_first, BOTH, id="objects-some"
+        ),
+        pytest.param(random_string_schema, random_string, some_features, BOTH, id="strings-some"),
     ],
 )
-def test_no_valid_value_is_lost_and_no_invalid_one_is_gained_without_a_gap(make_schema, make_value, features):
+def test_no_valid_value_is_lost_and_no_invalid_one_is_gained_without_a_gap(
+    make_schema, make_value, features, gaps
+):
     seen = Counter()
     for seed in range(600):
         random = Random(seed)
@@ -51,7 +64,7 @@ def test_no_valid_value_is_lost_and_no_invalid_one_is_gained_without_a_gap(make_
             seen[valid, bool(target.gaps)] += 1
         for pointer in target.gaps:
             follow(schema, pointer)
-    assert len(seen) == 4 and min(seen.values()) > 500
+    assert min(seen[valid, has_gaps] for valid in (True, False) for has_gaps in gaps) > 500
 
 
 def test_merged_properties_keep_the_order_in_which_they_were_written():
@@ -64,3 +77,21 @@ def test_merged_properties_keep_the_order_in_which_they_were_written():
         "$defs": {"base": having("z", "y")},
     }
     assert list(lower(Source(schema), Target("test", EVERY_FEATURE))["properties"]) == ["z", "y", "a", "m"]
+
+
+@pytest.mark.parametrize("wrap", [lambda condition: condition, lambda condition: {"allOf": [condition, {}]}])
+@pytest.mark.parametrize(
+    "condition",
+    [
+        {"if": {"properties": {"verdict": {"const": 1}}}, "then": {"properties": {"extra": {}}}},
+        {"dependentSchemas": {"verdict": {"properties": {"extra": {}, "verdict": {"const": 1}}}}},
+    ],
+)
+def test_a_condition_that_is_written_first_does_not_reorder_the_properties(condition, wrap):
+    schema = wrap(condition) | {"type": "object", "properties": {"reasons": {}, "verdict": {}}}
+    cases = lower(Source(schema), Target("test", EVERY_FEATURE))["anyOf"]
+
+    assert [list(case["properties"]) for case in cases if "extra" in case["properties"]] == [
+        ["reasons", "verdict", "extra"]
+    ]
+    assert {next(iter(case["properties"])) for case in cases} == {"reasons"}

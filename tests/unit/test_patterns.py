@@ -9,23 +9,13 @@ import pytest
 from spyreform.patterns.comparison import surely_disjoint, surely_within
 from spyreform.patterns.exclusion import any_name_except, any_text_except
 from spyreform.patterns.lengths import with_length
+from spyreform.patterns.overlap import in_both, without
 from spyreform.patterns.parsing import Irregularity, parse_pattern
 from spyreform.patterns.spelling import spell
+from spyreform.patterns.tree import ANY_TEXT, NOTHING, has_assertions
+from tests.harness.random_schemas import random_pattern
 
 TEXTS = ["".join(letters) for length in range(5) for letters in product("ab1-", repeat=length)]
-
-
-def random_pattern(random):
-    def part(depth):
-        atom = random.choice(["a", "b", r"\d", "[^a]", "[a-b-]", ".", r"\w", r"\-"])
-        if depth and random.random() < 0.3:
-            atom = f"({'|'.join(parts(depth - 1) for _ in range(random.randint(1, 2)))})"
-        return atom + random.choice(["", "", "", "?", "*", "+", "{2}", "{1,2}", "{2,}"])
-
-    def parts(depth):
-        return "".join(part(depth) for _ in range(random.randint(1, 2)))
-
-    return random.choice(["^", "^", ""]) + parts(1) + random.choice(["$", "$", ""])
 
 
 def matching(pattern):
@@ -48,6 +38,42 @@ def test_respelling_and_bounding_keep_the_meaning():
     assert bounded_ones > 50
 
 
+def test_lookaheads_and_inner_anchors_are_written_out_with_their_meaning():
+    derived = 0
+    for random in map(Random, range(500)):
+        pattern = random_pattern(random, assertions=0.3)
+        if not (parsed := parse_pattern(pattern)).irregularities:
+            derived += parsed.is_derived and parsed.tree != NOTHING
+            assert not has_assertions(parsed.tree)
+            assert texts_of(parsed.tree) == matching(pattern), pattern
+    assert derived > 100
+
+
+def test_a_negative_lookahead_is_not_written_out_with_what_only_stands_in_for_its_body():
+    pattern = r"^(?!(.)\1)..$"
+    assert texts_of(parse_pattern(pattern).tree) > matching(pattern)
+
+
+def test_overlaps_and_differences_have_just_the_texts_that_they_should():
+    written = 0
+    for random in map(Random, range(200)):
+        one, other = random_pattern(random), random_pattern(random)
+        trees = parse_pattern(one).tree, parse_pattern(other).tree
+        for tree, texts in (
+            (in_both(*trees), matching(one) & matching(other)),
+            (without(*trees), matching(one) - matching(other)),
+        ):
+            if tree is not None:
+                written += tree not in (*trees, NOTHING)
+                assert texts_of(tree) == texts, (one, other)
+    assert written > 100
+
+
+@pytest.mark.parametrize("pattern", ["^[a-z]{1,190}$", "a.{12}$", "^(a?){100000000}$"])
+def test_a_difference_that_would_be_too_deep_or_large_is_not_written(pattern):
+    assert without(ANY_TEXT, parse_pattern(pattern).tree) is None
+
+
 def test_what_a_comparison_is_sure_of_is_true():
     answers = set()
     for random in map(Random, range(300)):
@@ -65,7 +91,8 @@ def test_what_a_comparison_is_sure_of_is_true():
 @pytest.mark.parametrize(
     ("pattern", "irregularity"),
     [
-        ("^(?!a)..$", Irregularity.LOOKAROUND),
+        ("^.(?<!a).$", Irregularity.LOOKBEHIND),
+        ("^(?=.{2,999}$)(?!.*a.{20}$)", Irregularity.ASSERTION),
         (r"^(.)\1$", Irregularity.BACKREFERENCE),
         (r"a\b", Irregularity.WORD_BOUNDARY),
         ("(?i)a", Irregularity.FOREIGN_SYNTAX),

@@ -9,12 +9,12 @@ from spyreform.compatibility.outcome import Breach, Direction, Objection, Unprov
 from spyreform.compatibility.reasons import quote
 from spyreform.compatibility.restating import Incomparable, restate
 from spyreform.compatibility.samples import Exhausted, Sampler
-from spyreform.compatibility.texts import Undecided, every_text, one_of, shortest_text
+from spyreform.compatibility.texts import Undecided, every_text, shortest_text
 from spyreform.constraint import Constraint, Kind
 from spyreform.documents import compact_json
 from spyreform.lowering.source import Source
 from spyreform.patterns.parsing import parse_pattern
-from spyreform.patterns.tree import ANY_TEXT, Tree
+from spyreform.patterns.tree import ANY_TEXT, Tree, one_of
 from spyreform.pointers import child
 from spyreform.validation import OutputValidator, strict_json
 

@@ -7,10 +7,10 @@ from itertools import product
 
 from jsonschema_rs.canonical import StringView
 
-from spyreform.compatibility.texts import Undecided, one_of, shortest_text
+from spyreform.compatibility.texts import Undecided, shortest_text
 from spyreform.lowering.formats import FORMATS
 from spyreform.patterns.parsing import parse_pattern
-from spyreform.patterns.tree import Tree
+from spyreform.patterns.tree import Tree, one_of
 
 MAX_SAMPLE_LENGTH = 70_000
 

@@ -8,8 +8,8 @@ from functools import cache
 from itertools import islice, pairwise, product
 
 from spyreform.patterns import tree
-from spyreform.patterns.comparison import Automaton, TooLarge
-from spyreform.patterns.tree import LAST_CODE_POINT, Tree
+from spyreform.patterns.comparison import Automaton
+from spyreform.patterns.tree import LAST_CODE_POINT, TooLarge, Tree
 
 MAX_STEPS = 100_000
 MAX_LISTED = 2000
@@ -69,10 +69,6 @@ def _one_of_each(edges: set[int]) -> list[int]:
 def _most_readable(stretch: range) -> int | None:
     options = (*_READABLE, stretch.start, _SURROGATES.stop)
     return next((code for code in options if code in stretch and code not in _SURROGATES), None)
-
-
-def one_of(texts: Sequence[str]) -> Tree:
-    return tree.either(tree.sequence(tree.Characters.of(each) for each in text) for text in texts)
 
 
 def every_text(language: Tree) -> list[str] | None:

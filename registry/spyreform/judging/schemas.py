@@ -67,7 +67,12 @@ class _Schema:
             self._lower(Target(case.backend, case.features - unfit))
         except ConstraintError as error:
             found = self._placed(explain_invalid(error.finding, root))
-            raise ConstraintError(found.code, found.message, pointer=found.pointer, fix=found.fix) from error
+            # A pattern in another dialect, such as /^a$/, often matches nothing.
+            lint = lint_schema(self._source) if found.code == "unsatisfiable" else ()
+            hints = [self._placed(each) for each in lint if each.code == "regex_dialect"]
+            raise ConstraintError(
+                found.code, found.message, pointer=found.pointer, fix=found.fix, hints=hints
+            ) from error
 
     def question(self) -> Question:
         return Question(kind=Kind.JSON, text=self.text, walks=WALKS)
@@ -80,6 +85,8 @@ class _Schema:
             refused |= culprits
         elif outcome is not Outcome.COMPILED and target.has_counted_lengths:
             features -= {Feature.COUNTED_PATTERNS}
+        elif outcome is not Outcome.COMPILED and target.derived - refused:
+            refused |= target.derived
         elif is_refused and '"patternProperties":' in self.text:
             # Backends refuse these for how they combine with their neighbours, which no part alone shows.
             features -= {Feature.PATTERN_PROPERTIES}

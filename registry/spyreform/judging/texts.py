@@ -14,7 +14,7 @@ from spyreform.lowering.target import not_enforced
 from spyreform.patterns.lengths import lengths
 from spyreform.patterns.parsing import Irregularity, parse_pattern
 from spyreform.patterns.spelling import spell
-from spyreform.patterns.tree import Repeat, descend
+from spyreform.patterns.tree import NOTHING, Repeat, descend
 from spyreform.validation import OutputValidator
 
 LARGE_COUNT = 500
@@ -33,13 +33,17 @@ def hear_regex(case: Case) -> Hearing:
         raise ConstraintError(error.finding.code, error.finding.message, fix=fix) from error
     witness = Witness(case.definition.constraint, validator, case.backend)
     pattern = parse_pattern(text, search=False)
+    if pattern.tree == NOTHING:
+        fix = "Look for a ^ or $ that is not at an end, or a lookahead that contradicts what follows it."
+        raise ConstraintError("unsatisfiable", "No text matches this regex.", fix=fix, hints=findings)
     counts = [node.most for node in descend(pattern.tree) if isinstance(node, Repeat)]
     if case.backend is not Backend.GUIDANCE and any(LARGE_COUNT <= count < float("inf") for count in counts):
         findings.append(_LARGE_COUNT)
     shortest = lengths(pattern.tree)[0]
 
     misreads_classes = Feature.ASCII_CLASSES_IN_REGEXES not in case.features and _SHORTHAND_CLASS.search(text)
-    if pattern.irregularities <= _BACKEND_MAY_KNOW and (pattern.irregularities or not misreads_classes):
+    needs_respelling = pattern.is_derived or (misreads_classes and not pattern.irregularities)
+    if pattern.irregularities <= _BACKEND_MAY_KNOW and not needs_respelling:
         attempt = case.attempt(text)
         seen = list(witness.findings(attempt.trial.samples))
         went_wrong = seen or attempt.trial.outcome in (Outcome.REFUSED, Outcome.FAILED)

@@ -54,7 +54,7 @@ class Assessor:
         try:
             hearing = _HEARINGS[kind](case)
         except ConstraintError as problem:
-            return Verdict(findings=[problem.finding])
+            return Verdict(findings=[problem.finding, *problem.hints])
         except RecursionError:
             return Verdict(findings=[TOO_COMPLEX])
 

@@ -109,11 +109,14 @@ class Expansion:
                 then, otherwise = (
                     self._at(child(pointer, arm)) if arm in schema else [Shape()] for arm in ("then", "else")
                 )
-                yield multiply(self._at(place), then, place) + multiply(
-                    self._unless(place, place), otherwise, place
+                yield _conditional(
+                    multiply(self._at(place), then, place)
+                    + multiply(self._unless(place, place), otherwise, place)
                 )
             case "dependencies" | "dependentRequired" | "dependentSchemas":
-                yield from (self._dependency(name, needs, place) for name, needs in value.items())
+                yield from (
+                    _conditional(self._dependency(name, needs, place)) for name, needs in value.items()
+                )
             case _ if shape := self._assertion(schema, pointer, keyword):
                 yield [shape]
 
@@ -231,6 +234,11 @@ class Expansion:
                 return True
             inner.append(target)
         return bool(schema.keys() & keywords) or any(self._applies_any(place, keywords) for place in inner)
+
+
+def _conditional(union: Union) -> Union:
+    marked = {fact: replace(fact, is_conditional=True) for shape in union for fact in shape.find("members")}
+    return [replace(shape, facts=tuple(marked.get(fact, fact) for fact in shape.facts)) for shape in union]
 
 
 def _excluding(term: Term, keyword_pointer: str) -> Shape:

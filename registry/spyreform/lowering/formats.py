@@ -33,6 +33,11 @@ _IPV6 = "|".join(
 )
 _POINTER = "(/([^~/]|~[01])*)*"
 
+_ATOM = "[A-Za-z0-9!#$%&'*+/=?^_`{|}~-]+"
+_QUOTED = r'"([ !#-\[\]-~]|\\[ -~])*"'
+_LABEL = "[A-Za-z0-9]([A-Za-z0-9-]*[A-Za-z0-9])?"
+_EMAIL = rf"({_ATOM}(\.{_ATOM})*|{_QUOTED})@({_LABEL}(\.{_LABEL})*|\[({_IPV4}|IPv6:({_IPV6}))\])"
+
 
 def _uri_text(also: str) -> str:
     return f"([A-Za-z0-9._~!$&'()*+,;={also}-]|%{_HEX}{{2}})"
@@ -52,7 +57,7 @@ FORMATS = {
     "time": Format(_TIME, 9),
     "date-time": Format(f"{_DATE}[Tt]{_TIME}", 20),
     "duration": Format(shortest=3),
-    "email": Format(shortest=3),
+    "email": Format(_EMAIL, 3),
     "idn-email": Format(shortest=3),
     "hostname": Format(shortest=1, longest=253),
     "idn-hostname": Format(shortest=1),

@@ -19,6 +19,7 @@ from spyreform.lowering.shapes import (
     demand,
     exact,
 )
+from spyreform.patterns.parsing import parse_pattern
 
 _OPPOSITE_BOUNDS = {
     "minimum": "exclusiveMaximum",
@@ -61,6 +62,10 @@ class Negation:
                 yield from self._of_enum(list(value.values()))
             case "notEnum":
                 yield self._demand(Types.STRING, enum=by_identity(value))
+            case "pattern" if not parse_pattern(value).irregularities:
+                yield self._demand(Types.STRING, notPattern=value)
+            case "notPattern":
+                yield self._demand(Types.STRING, pattern=value)
             case _ if keyword in _OPPOSITE_BOUNDS:
                 yield self._demand(Types.NUMBER, **{_OPPOSITE_BOUNDS[keyword]: value})
             case "minLength" | "minItems" | "minProperties":

@@ -94,9 +94,10 @@ class Items:
 class Fact:
     """A keyword with its value. Some are not those of JSON Schema:
 
-    `members` and `items` hold the classes above, `notEnum` strings to avoid, and `hint` a format that is not
-    validated. `excludes` and `includes` hold a term that the solver has yet to apply. `opaque` stands for a
-    demand that no other fact can express, and may hold a union that was too large to multiply out.
+    `members` and `items` hold the classes above, `notEnum` and `notPattern` strings to avoid, and `hint` a
+    format that is not validated. `excludes` and `includes` hold a term that the solver has yet to apply.
+    `opaque` stands for a demand that no other fact can express, and may hold a union that was too large to
+    multiply out.
     """
 
     keyword: str
@@ -105,6 +106,8 @@ class Fact:
     """The author's keyword that it comes from."""
     types: Types
     """Values of other types meet it."""
+    is_conditional: bool = False
+    """Whether it comes from a condition, which has no say in the order of what is declared elsewhere."""
 
 
 @dataclass(frozen=True)
@@ -146,13 +149,16 @@ class Shape:
     def required(self) -> list[str]:
         return list(dict.fromkeys(name for fact in self.find("required") for name in fact.value))
 
+    def clauses(self) -> list[Fact]:
+        return sorted(self.find("members"), key=lambda fact: fact.is_conditional)
+
     def names(self) -> list[str]:
         """In the order of generation: declared properties first, then those that are only required."""
-        declared = [name for fact in self.find("members") for name in fact.value.named]
+        declared = [name for fact in self.clauses() for name in fact.value.named]
         return list(dict.fromkeys(declared + self.required()))
 
     def member(self, name: str) -> Terms:
-        return all_of(*(term for fact in self.find("members") for term in fact.value.terms(name)))
+        return all_of(*(term for fact in self.clauses() for term in fact.value.terms(name)))
 
     def item(self, index: int) -> Terms:
         return all_of(*(fact.value.term(index) for fact in self.find("items")))

@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
-from itertools import combinations, permutations
+from itertools import combinations, product
 
 from spyreform.lowering.features import Feature
 from spyreform.lowering.formats import FORMATS, HINTS
@@ -11,8 +11,8 @@ from spyreform.lowering.target import Schema, Target
 from spyreform.patterns.comparison import surely_disjoint, surely_within
 from spyreform.patterns.exclusion import any_text_except
 from spyreform.patterns.lengths import lengths, with_length
+from spyreform.patterns.overlap import in_both, without
 from spyreform.patterns.parsing import Irregularity, parse_pattern
-from spyreform.patterns.prefixes import with_prefix
 from spyreform.patterns.spelling import as_json_source, is_plain, spell
 from spyreform.patterns.tree import ANY_TEXT, NOTHING, Tree
 
@@ -29,20 +29,31 @@ class _Language:
     native: Schema | None = None
     """The keyword itself, if the backend enforces it as it is."""
     is_exact: bool = True
+    also: tuple[Fact, ...] = ()
+    """Other keywords that the tree takes in."""
+
+    @property
+    def facts(self) -> tuple[Fact, ...]:
+        return self.fact, *self.also
 
 
 def is_possible_string(shape: Shape) -> bool:
     least, most = shape.extent("Length")
-    trees = [parse_pattern(fact.value).tree for fact in shape.find("pattern")]
+    trees, unwanted = (
+        [parse_pattern(fact.value).tree for fact in shape.find(keyword)]
+        for keyword in ("pattern", "notPattern")
+    )
     return (
         least <= most
+        and NOTHING not in trees
         and all(shortest <= most and least <= longest for shortest, longest in map(lengths, trees))
         and not any(surely_disjoint(*pair) for pair in combinations(trees, 2))
+        and not any(surely_within(*pair) for pair in product(trees or [ANY_TEXT], unwanted))
     )
 
 
 def write_string(shape: Shape, target: Target) -> Schema:
-    facts = _with_one_exclusion(shape.find("pattern", "format", "hint", "notEnum"), target)
+    facts = _with_one_exclusion(shape.find("pattern", "format", "hint", "notEnum", "notPattern"), target)
     languages = _without_implied([language for fact in facts if (language := _language(fact, target))])
     if not languages:
         return {"type": "string", **_write_lengths(shape, target)}
@@ -51,10 +62,10 @@ def write_string(shape: Shape, target: Target) -> Schema:
         schema = first | _write_lengths(shape, target) | ({"allOf": others} if others else {})
     else:
         chosen, *dropped = sorted(
-            _joined(languages), key=lambda each: (not each.is_exact, each.fact.keyword != "pattern")
+            _joined(languages, target), key=lambda each: (not each.is_exact, each.fact.keyword != "pattern")
         )
-        for each in dropped:
-            target.gap(each.fact.pointer, f"It cannot be combined with {chosen.fact.pointer}.")
+        for fact in (fact for each in dropped for fact in each.facts):
+            target.gap(fact.pointer, f"It cannot be combined with {chosen.fact.pointer}.")
         schema = {"type": "string", **_write_with_lengths(chosen, shape, target)}
     target.doubts.append(([each.fact.pointer for each in languages], schema))
     return schema
@@ -87,6 +98,12 @@ def _language(fact: Fact, target: Target) -> _Language | None:
             target.gap(fact.pointer)
             return None
         tree = any_text_except(fact.value)
+    elif fact.keyword == "notPattern":
+        if (others := without(ANY_TEXT, parse_pattern(fact.value).tree)) is None:
+            target.gap(fact.pointer)
+            return None
+        tree = others
+        target.derived.add(fact.pointer)
     else:
         source = HINTS[fact.value] if fact.keyword == "hint" else FORMATS[fact.value].pattern
         known = parse_pattern(source, search=False).tree if source else None
@@ -109,6 +126,8 @@ def _pattern_language(fact: Fact, target: Target) -> _Language | None:
         return _Language(fact, None, {"pattern": fact.value})
     if pattern.irregularities:
         target.gap(fact.pointer, f"It has {min(pattern.irregularities)}.")
+    if pattern.is_derived:
+        target.derived.add(fact.pointer)
     return (
         None
         if pattern.tree == ANY_TEXT
@@ -124,15 +143,18 @@ def _without_implied(languages: list[_Language]) -> list[_Language]:
     return kept
 
 
-def _joined(languages: list[_Language]) -> list[_Language]:
-    """Folds a format into a pattern that is only a prefix, as is usual with `uri`."""
-    for pattern, other in permutations(languages, 2):
-        if (pattern.fact.keyword, other.fact.keyword) != ("pattern", "format"):
+def _joined(languages: list[_Language], target: Target) -> list[_Language]:
+    """With one pattern in place of any two keywords that a small one can stand for."""
+    for one, other in combinations(languages, 2) if target.has(Feature.PATTERNS) else ():
+        pointers = {one.fact.pointer, other.fact.pointer}
+        if one.tree is None or other.tree is None or pointers & target.refused:
             continue
-        both = with_prefix(other.tree, pattern.tree) if other.tree and pattern.tree else None
-        if both not in (None, NOTHING):
-            rest = [each for each in languages if each not in (pattern, other)]
-            return [replace(pattern, tree=both), *rest]
+        if (both := in_both(one.tree, other.tree)) not in (None, NOTHING):
+            target.derived |= pointers
+            joined = _Language(
+                one.fact, both, is_exact=one.is_exact and other.is_exact, also=(*one.also, *other.facts)
+            )
+            return _joined([joined, *(each for each in languages if each not in (one, other))], target)
     return languages
 
 
@@ -153,12 +175,18 @@ def _write_with_lengths(language: _Language, shape: Shape, target: Target) -> Sc
     binding = [fact for fact in shape.find("minLength") if fact.value > shortest]
     binding += [fact for fact in shape.find("maxLength") if fact.value < longest]
     countable = [fact for fact in binding if fact.value <= MAX_COUNTED_LENGTH]
-    if countable and language.tree and target.has(Feature.COUNTED_PATTERNS):
-        bounded = with_length(language.tree, *Shape(facts=tuple(countable)).extent("Length"))
-        if bounded not in (None, NOTHING):
+    only_least = [fact for fact in countable if fact.keyword == "minLength"]
+    for facts in (countable, only_least) if target.has(Feature.COUNTED_PATTERNS) else ():
+        extent = Shape(facts=tuple(facts)).extent("Length")
+        if (
+            facts
+            and language.tree
+            and (bounded := with_length(language.tree, *extent)) not in (None, NOTHING)
+        ):
             target.has_counted_lengths = True
             language = _Language(language.fact, bounded)
-            binding = [fact for fact in binding if fact not in countable]
+            binding = [fact for fact in binding if fact not in facts]
+            break
     for fact in binding:
         target.gap(fact.pointer, f"It cannot be combined with {language.fact.pointer}.")
     return _write_language(language, target)

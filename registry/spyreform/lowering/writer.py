@@ -23,7 +23,8 @@ MIN_SHARED_PATTERN = 200
 
 UNSATISFIABLE = "No value can meet this schema."
 UNSATISFIABLE_FIX = (
-    "Look for an empty enum, crossed bounds, clashing types, or a required name that is not allowed."
+    "Look for an empty enum, crossed bounds, clashing types, a pattern that nothing matches,"
+    " or a required name that is not allowed."
 )
 
 

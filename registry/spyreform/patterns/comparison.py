@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Iterable
 from functools import lru_cache
 
-from spyreform.patterns.tree import Characters, Either, Repeat, Sequence, Tree
+from spyreform.patterns.tree import Characters, Either, Repeat, Sequence, TooLarge, Tree
 
 MAX_STATES = 4000
 MAX_STEPS = 20_000
@@ -21,10 +21,6 @@ def surely_disjoint(one: Tree, other: Tree) -> bool:
 @lru_cache(maxsize=1024)
 def surely_within(inner: Tree, outer: Tree) -> bool:
     return _no_text(inner, outer, lambda in_outer: not in_outer)
-
-
-class TooLarge(Exception):
-    pass
 
 
 def _no_text(one: Tree, other: Tree, wanted: Callable[[bool], bool]) -> bool:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 from functools import lru_cache
 
+from spyreform.patterns.assertions import without_assertions
 from spyreform.patterns.tree import (
     ANY_CHARACTER,
     ANY_TEXT,
@@ -13,11 +14,13 @@ from spyreform.patterns.tree import (
     Anchor,
     Characters,
     Either,
+    Lookahead,
     Repeat,
     Sequence,
     Tree,
     descend,
     either,
+    has_assertions,
     sequence,
 )
 
@@ -25,10 +28,10 @@ from spyreform.patterns.tree import (
 class Irregularity(StrEnum):
     """What a tree cannot hold. The values read well after "It has"."""
 
-    LOOKAROUND = "a lookahead or lookbehind"
+    LOOKBEHIND = "a lookbehind"
     BACKREFERENCE = "a backreference"
     WORD_BOUNDARY = "a word boundary"
-    INNER_ANCHOR = "an anchor that is not at an end"
+    ASSERTION = "a lookahead or an inner anchor that cannot be written out"
     UNICODE_CLASS = "a Unicode class"
     FOREIGN_SYNTAX = "syntax from outside ECMA-262"
 
@@ -38,6 +41,8 @@ class Pattern:
     tree: Tree
     """The whole texts that match. With irregularities, it allows more than those."""
     irregularities: frozenset[Irregularity]
+    is_derived: bool = False
+    """Whether lookaheads or inner anchors were written out, so that the tree is unlike the text."""
 
 
 @lru_cache(maxsize=256)
@@ -50,10 +55,12 @@ def parse_pattern(text: str, *, search: bool = True) -> Pattern:
         return Pattern(ANY_TEXT, frozenset([Irregularity.FOREIGN_SYNTAX]))
     for anchor in Anchor:
         tree = _resolve(tree, anchor, ANY_TEXT if search else EMPTY)
-    if any(isinstance(node, Anchor) for node in descend(tree)):
-        parser.irregularities.add(Irregularity.INNER_ANCHOR)
-        tree = _without_anchors(tree)
-    return Pattern(tree, frozenset(parser.irregularities))
+    if not has_assertions(tree):
+        return Pattern(tree, frozenset(parser.irregularities))
+    # What stands in for an irregularity allows too much, and so too little inside a negative lookahead.
+    if not parser.irregularities and (derived := without_assertions(tree)) is not None:
+        return Pattern(derived, frozenset(), is_derived=True)
+    return Pattern(_ignoring_assertions(tree), frozenset({*parser.irregularities, Irregularity.ASSERTION}))
 
 
 def _resolve(tree: Tree, anchor: Anchor, padding: Tree) -> Tree:
@@ -75,16 +82,16 @@ def _resolve(tree: Tree, anchor: Anchor, padding: Tree) -> Tree:
     return sequence([padding, *parts][::inwards])
 
 
-def _without_anchors(tree: Tree) -> Tree:
+def _ignoring_assertions(tree: Tree) -> Tree:
     match tree:
-        case Anchor():
+        case Anchor() | Lookahead():
             return EMPTY
         case Sequence(parts):
-            return sequence(map(_without_anchors, parts))
+            return sequence(map(_ignoring_assertions, parts))
         case Either(options):
-            return either(map(_without_anchors, options))
+            return either(map(_ignoring_assertions, options))
         case Repeat(body, least, most):
-            return Repeat(_without_anchors(body), least, most)
+            return Repeat(_ignoring_assertions(body), least, most)
     return tree
 
 
@@ -153,7 +160,9 @@ class _Parser:
             inner = self._options()
             if not self._skip(")"):
                 raise _Unreadable
-            return self._irregular(Irregularity.LOOKAROUND, EMPTY) if group[1] else inner
+            if group[1] in ("?=", "?!"):
+                return Lookahead(sequence([inner, ANY_TEXT]), wanted=group[1] == "?=")
+            return self._irregular(Irregularity.LOOKBEHIND, EMPTY) if group[1] else inner
         if self._skip("["):
             return self._class()
         if self._skip("."):

@@ -62,13 +62,25 @@ class Repeat:
 
 
 class Anchor(Enum):
-    """Only the parser's own trees hold these."""
-
     START = "^"
     END = "$"
 
 
-Tree = Characters | Sequence | Either | Repeat | Anchor
+@dataclass(frozen=True)
+class Lookahead:
+    """Reads nothing, and demands that all the rest of the text match the body, or that it does not."""
+
+    body: "Tree"
+    wanted: bool
+
+
+Tree = Characters | Sequence | Either | Repeat | Anchor | Lookahead
+"""The last two are assertions, which no tree outside this package holds."""
+
+
+class TooLarge(Exception):
+    pass
+
 
 EMPTY = Sequence(())
 NOTHING = Either(())
@@ -97,5 +109,27 @@ def descend(tree: Tree) -> Iterator[Tree]:
         match node:
             case Sequence(children) | Either(children):
                 pending += reversed(children)
-            case Repeat(body):
+            case Repeat(body) | Lookahead(body):
                 pending.append(body)
+
+
+def size(tree: Tree) -> int:
+    """How many classes it is spelt with."""
+    return sum(isinstance(node, Characters) for node in descend(tree))
+
+
+def depth(tree: Tree) -> int:
+    match tree:
+        case Sequence(children) | Either(children):
+            return 1 + max(map(depth, children), default=0)
+        case Repeat(body) | Lookahead(body):
+            return 1 + depth(body)
+    return 0
+
+
+def has_assertions(tree: Tree) -> bool:
+    return any(isinstance(node, Anchor | Lookahead) for node in descend(tree))
+
+
+def one_of(texts: Iterable[str]) -> Tree:
+    return either(sequence(map(Characters.of, text)) for text in texts)

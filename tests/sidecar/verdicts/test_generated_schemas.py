@@ -86,10 +86,8 @@ def test_a_url_is_served(court):
 
 
 @pytest.mark.parametrize("name", ZOD)
-def test_a_zod_type_is_served(court, name):
+def test_a_zod_type_passes_in_staging(court, name):
     row = ZOD[name]
-    verdict = court.verdict(row["schema"])
-    # Zod's pattern allows a domain that ends in a hyphen, and xgrammar cannot hold the format as well.
-    gaps = ["/format"] if (court.backend, name) == ("xgrammar", "email") else []
-    assert pointers(verdict, "not_enforced") == gaps
+    verdict = court.verdict(row["schema"], policy=STAGING)
+    assert (errors(verdict), verdict.enforcement) == ([], "Full")
     assert court.allows(verdict, [row["valid"], row["invalid"]]) == [True, False]

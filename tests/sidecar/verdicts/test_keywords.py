@@ -11,7 +11,6 @@ ROWS = (Path(__file__).parents[2] / "data/keyword-probes.jsonl").read_bytes().sp
 PROBES = {row["name"]: row for row in map(json.loads, ROWS)}
 
 _GAPS_OF_BOTH = {
-    "pattern, lookahead": "/pattern",
     "format regex": "/format",
     "uniqueItems": "/uniqueItems",
     "uniqueItems, type list": "/uniqueItems",
@@ -22,12 +21,10 @@ GAPS = {
     "xgrammar": _GAPS_OF_BOTH
     | {
         r"pattern, \p{L}": "/pattern",
-        "format + maxLength": "/maxLength",
-        "format + pattern": "/format",
         "multipleOf, number": "/multipleOf",
         "multipleOf, type list": "/multipleOf",
     },
-    "guidance": _GAPS_OF_BOTH | {"minProperties, optional keys": "/minProperties"},
+    "guidance": _GAPS_OF_BOTH,
 }
 WARNINGS_OF_A_LOSS = {"narrower", "backend_quirk", "nullable"}
 

@@ -29,7 +29,7 @@ def string(**keywords):
         (BOOLEAN | {"nullable": True}, "nullable", "/nullable", '"null"'),
         (string(format="datetime"), "unknown_format", "/format", "date-time"),
         (string(pattern=r"^(?P<year>[0-9]{4})$"), "regex_dialect", "/pattern", "plain group"),
-        (string(pattern="/^[a-z]+$/i"), "regex_dialect", "/pattern", "slashes"),
+        (string(pattern="/[a-z]+/i"), "regex_dialect", "/pattern", "slashes"),
         (string(pattern=r"^\\d+$"), "regex_dialect", "/pattern", "Double a backslash"),
         (DRAFT_7 | BOOLEAN | {"prefixItems": [BOOLEAN]}, "ignored_keyword", "/prefixItems", "2020-12"),
         (BOOLEAN | {"x-guidance": {"lenient": True}}, "ignored_keyword", "/x-guidance", "whitespace"),
@@ -47,6 +47,20 @@ def test_a_doubtful_schema_is_served_with_a_warning(guidance, schema, code, poin
     assert (verdict.accepted, finding.severity, finding.pointer) == (True, "warning", pointer)
     assert fix in finding.fix
     assert "x-guidance" not in verdict.engine.text
+
+
+@pytest.mark.parametrize(
+    ("spec", "place", "pointer"),
+    [
+        ({"jsonSchema": closed_object(a=string(pattern="/^a$/"))}, "/properties/a", "/properties/a/pattern"),
+        ({"regex": "/^a$/"}, "", ""),
+    ],
+)
+def test_a_pattern_that_its_dialect_makes_impossible_is_rejected_with_that_cause(
+    guidance, spec, place, pointer
+):
+    findings = [(each.severity, each.code, each.pointer) for each in guidance.verdict(**spec).findings]
+    assert findings == [("error", "unsatisfiable", place), ("warning", "regex_dialect", pointer)]
 
 
 def test_a_careful_schema_gets_no_warning(court):

@@ -1,6 +1,9 @@
 """Ways of writing a schema that are common in configuration files' schemas."""
 
+from itertools import combinations
+
 import pytest
+from jsonschema import Draft202012Validator
 
 from tests.harness.judging import pointers
 
@@ -44,8 +47,8 @@ def test_overlapping_patterns_with_one_schema_are_enforced(court):
     assert court.allows(verdict, values) == [True, False, False]
 
 
-def test_a_lookahead_in_a_name_leaves_the_rest_of_its_pattern_enforced(court):
-    verdict = court.verdict(closed_map({"^(?!a)[ab]+$": INTEGER}))
+def test_a_lookbehind_in_a_name_leaves_the_rest_of_its_pattern_enforced(court):
+    verdict = court.verdict(closed_map({"^[ab]+(?<!b)$": INTEGER}))
 
     assert pointers(verdict, "not_enforced") == ["/patternProperties"]
     assert court.allows(verdict, [{"ba": 1}, {"c": 1}]) == [True, False]
@@ -57,7 +60,7 @@ def test_a_gap_in_a_condition_is_not_blamed_on_what_the_condition_guards(court):
         "properties": {"name": {"type": "string", "pattern": "^[ab]$"}, "size": {"enum": [1, 2]}},
         "required": ["name", "size"],
         "additionalProperties": False,
-        "if": {"properties": {"name": {"pattern": "^(?=a)"}}},
+        "if": {"properties": {"name": {"pattern": "(?<=a)$"}}},
         "then": {"$ref": "#/$defs/small"},
         "$defs": {"small": {"properties": {"size": {"const": 1}}}},
     }
@@ -121,3 +124,67 @@ def test_a_rule_for_names_leaves_a_declared_property_its_own_schema(court, names
 def test_names_that_match_no_pattern_stay_allowed_where_the_schema_says_so(court, rest):
     verdict = court.verdict(closed_map({"^a": INTEGER}) | {"additionalProperties": rest})
     assert court.allows(verdict, [{"a": 1, "b": "x"}]) == [True]
+
+
+@pytest.mark.parametrize(
+    ("schema", "valid", "invalid"),
+    [
+        ({"type": "string", "pattern": r"^(?!\s*$).+"}, [" a", "é"], ["", "  "]),
+        ({"type": "string", "pattern": r"^(?!^[-+.]*$)[+-]?0*\d*\.?\d*$"}, ["-.5", "1."], ["-.", "1a"]),
+        ({"type": "string", "pattern": "^([a-z]+($|/))*$"}, ["a/b", "a/"], ["a//b"]),
+        ({"type": "string", "not": {"pattern": "^/"}, "minLength": 1}, ["a/"], ["", "/a"]),
+        ({"type": "string", "format": "uri-reference", "minLength": 1}, ["#a"], ["", "a b"]),
+        (
+            {"type": "string", "format": "date-time", "pattern": "Z$"},
+            ["2030-01-02T10:00:00Z"],
+            ["2030-01-02T10:00:00+01:00", "Z"],
+        ),
+        (
+            closed_map({"^x-": INTEGER}) | {"additionalProperties": True},
+            [{"x": "a", "x-a": 1, "é": []}],
+            [{"x-a": "a"}],
+        ),
+        (
+            closed_map({"^[a-z]+$": INTEGER}) | {"properties": {"id": {"minimum": 1}}},
+            [{"id": 1, "i": 0}],
+            [{"id": 0}],
+        ),
+        (
+            closed_map({"^a": INTEGER, "b$": {"minimum": 1}}),
+            [{"a": 0, "b": "x", "ab": 1}],
+            [{"ab": 0}, {"ab": "x"}],
+        ),
+    ],
+)
+def test_what_no_backend_keyword_says_is_enforced_as_a_plain_pattern(court, schema, valid, invalid):
+    verdict = court.verdict(schema)
+
+    assert verdict.enforcement == "Full"
+    assert court.allows(verdict, valid + invalid) == [True] * len(valid) + [False] * len(invalid)
+
+
+@pytest.mark.parametrize("is_open", [True, False])
+@pytest.mark.parametrize("required", [[], ["b"]])
+@pytest.mark.parametrize(
+    "counts", [{"minProperties": 2}, {"maxProperties": 2}, {"minProperties": 1, "maxProperties": 1}]
+)
+def test_optional_properties_are_counted(court, counts, required, is_open):
+    properties = dict.fromkeys("abc", INTEGER)
+    schema = {
+        "type": "object",
+        "properties": properties,
+        "required": required,
+        "additionalProperties": is_open,
+        **counts,
+    }
+    values = [dict.fromkeys(names, 1) for count in range(5) for names in combinations("abcyz", count)]
+
+    verdict = court.verdict(schema)
+
+    assert verdict.enforcement == "Full"
+    assert court.allows(verdict, values) == list(map(Draft202012Validator(schema).is_valid, values))
+
+
+def test_bytes_that_are_not_text_are_no_evidence_against_a_length(xgrammar):
+    verdict = xgrammar.verdict({"type": "object", "propertyNames": {"maxLength": 2}, "minProperties": 2})
+    assert verdict.enforcement == "Full"

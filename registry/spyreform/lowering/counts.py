@@ -1,0 +1,73 @@
+"""Writes an object's `minProperties` and `maxProperties`."""
+
+import math
+from collections.abc import Iterator
+from itertools import islice
+
+from spyreform.lowering.features import Feature
+from spyreform.lowering.shapes import Shape
+from spyreform.lowering.target import Schema, Target
+
+MAX_CASES = 32
+
+
+def with_counts(schema: Schema, shape: Shape, target: Target) -> Schema:
+    """Where a backend cannot count optional properties, each way to meet the counts is written out."""
+    facts = [fact for fact in shape.find("minProperties") if fact.value > len(shape.required())]
+    facts += [fact for fact in shape.find("maxProperties") if fact.value < _capacity(schema)]
+    if not facts:
+        return schema
+    feature = Feature.OPTIONAL_PROPERTY_COUNTS if _optional(schema) else Feature.PROPERTY_COUNTS
+    needed = (Feature.REQUIRED, Feature.FALSE_PROPERTIES, Feature.PROPERTY_COUNTS)
+    is_refused = any(fact.pointer in target.refused for fact in facts)
+    if not target.has(feature) and all(map(target.has, needed)) and not is_refused:
+        cases = list(islice(_cases(schema, *Shape(facts=tuple(facts)).extent("Properties")), MAX_CASES + 1))
+        if 0 < len(cases) <= MAX_CASES:
+            target.derived |= {fact.pointer for fact in facts}
+            return {"anyOf": cases}
+    kept = tuple(fact for fact in facts if target.takes(feature, fact.pointer))
+    return schema | _counts(*Shape(facts=kept).extent("Properties"))
+
+
+def _cases(whole: Schema, least: int, most: float) -> Iterator[Schema]:
+    pending = [whole]
+    while pending:
+        schema = pending.pop()
+        required, optional = schema.get("required", []), _optional(schema)
+        if _capacity(schema) < least:
+            continue
+        if least <= len(required) and _capacity(schema) <= most:
+            yield schema
+        elif len(required) == most:
+            properties = {
+                name: each for name, each in schema.get("properties", {}).items() if name in required
+            }
+            yield {
+                "type": "object",
+                "properties": properties,
+                "required": required,
+                "additionalProperties": False,
+            }
+        elif not optional:
+            yield schema | _counts(least, most)
+        else:
+            pending.append(schema | {"properties": schema["properties"] | {optional[0]: False}})
+            pending.append(schema | {"required": [*required, optional[0]]})
+
+
+def _optional(schema: Schema) -> list[str]:
+    required = set(schema.get("required", ()))
+    return [
+        name
+        for name, each in schema.get("properties", {}).items()
+        if each is not False and name not in required
+    ]
+
+
+def _capacity(schema: Schema) -> float:
+    is_closed = schema.get("additionalProperties") is False and "patternProperties" not in schema
+    return len(schema.get("required", ())) + len(_optional(schema)) if is_closed else math.inf
+
+
+def _counts(least: int, most: float) -> Schema:
+    return ({"minProperties": least} if least else {}) | ({"maxProperties": most} if most < math.inf else {})

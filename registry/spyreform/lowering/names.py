@@ -1,0 +1,111 @@
+"""Which names an object may have, and which of its schemas each of them falls to."""
+
+from dataclasses import dataclass
+
+from spyreform.lowering.features import Feature
+from spyreform.lowering.shapes import ALWAYS, Fact, Shape, Term, Terms, Types, all_of
+from spyreform.lowering.solver import Solver
+from spyreform.lowering.strings import write_string
+from spyreform.lowering.target import Target
+from spyreform.patterns.comparison import surely_disjoint
+from spyreform.patterns.overlap import in_both, without
+from spyreform.patterns.parsing import parse_pattern
+from spyreform.patterns.tree import ANY_CHARACTER, ANY_TEXT, NOTHING, Repeat, Tree, either, one_of
+
+MAX_OVERLAPS = 16
+
+
+class NameRules:
+    """An object's `propertyNames`."""
+
+    def __init__(self, shape: Shape, solver: Solver) -> None:
+        self._source = solver.source
+        strings = {
+            fact: [
+                each.only(Types.STRING) for each in solver.shapes((fact.value,)) if each.types & Types.STRING
+            ]
+            for fact in shape.find("propertyNames")
+        }
+        self._strings = {
+            fact: shapes for fact, shapes in strings.items() if all(each.facts for each in shapes)
+        }
+
+    def allow(self, name: str) -> bool:
+        return all(self._source.accepts(fact.value, name) for fact in self._strings)
+
+    def listed(self) -> list[str] | None:
+        """The only names that there can be, if a rule lists them."""
+        for shapes in self._strings.values():
+            enums = [shape.values() for shape in shapes]
+            if None not in enums:
+                return [name for enum in enums if enum for name in enum.values()]
+        return None
+
+    def trees(self) -> dict[str, Tree | None]:
+        """What each rule allows, by its pointer. None where no tree says that."""
+        options = {fact.pointer: list(map(_as_tree, shapes)) for fact, shapes in self._strings.items()}
+        return {
+            pointer: None if None in trees else either(tree for tree in trees if tree is not None)
+            for pointer, trees in options.items()
+        }
+
+
+def _as_tree(strings: Shape) -> Tree | None:
+    if (values := strings.values()) is not None:
+        return one_of(value for value in values.values() if isinstance(value, str))
+    if strings.find("opaque"):
+        return None
+    if not strings.find("pattern", "format", "hint", "notEnum", "notPattern"):
+        return Repeat(ANY_CHARACTER, *strings.extent("Length"))
+    # A backend of our own making, which has patterns and nothing else, gets the rule as one pattern.
+    patterns_only = Target(
+        "", frozenset([Feature.PATTERNS, Feature.COUNTED_PATTERNS, Feature.PATTERNS_ON_VALUES])
+    )
+    pattern = write_string(strings, patterns_only).get("pattern")
+    return None if patterns_only.gaps else parse_pattern(pattern).tree if pattern else ANY_TEXT
+
+
+@dataclass(frozen=True)
+class Zone:
+    """Names that match the same of an object's patterns."""
+
+    tree: Tree
+    matched: tuple[tuple[Fact, Term], ...]
+    """For each of those patterns, its clause and its subschema."""
+
+    def terms(self, clauses: list[Fact]) -> Terms:
+        """What a value under such a name must meet."""
+        matching = {clause for clause, _ in self.matched}
+        rests = [clause.value.others or ALWAYS for clause in clauses if clause not in matching]
+        return all_of(*(term for _, term in self.matched), *rests)
+
+
+def split_names(clauses: list[Fact], solver: Solver) -> list[Zone] | None:
+    """Zones that do not overlap, which is all that backends get right. None if they are too many or large."""
+    patterns = [zone for clause in clauses for zone in _patterns(clause, solver)]
+    zones: list[Zone] = []
+    for index, new in enumerate(patterns):
+        pieces = [(without(new.tree, *(old.tree for old in patterns[:index])), new.matched)]
+        for old in zones:
+            pieces[-1:-1] = [
+                (without(old.tree, new.tree), old.matched),
+                (in_both(old.tree, new.tree), old.matched + new.matched),
+            ]
+        zones = [Zone(tree, matched) for tree, matched in pieces if tree not in (None, NOTHING)]
+        if any(tree is None for tree, _ in pieces) or len(zones) > len(patterns) + MAX_OVERLAPS:
+            return None
+    return zones
+
+
+def _patterns(clause: Fact, solver: Solver) -> list[Zone]:
+    """Those that overlap and ask for the same are taken as one, which spares splitting them."""
+    zones: list[Zone] = []
+    for pattern, term in clause.value.patterned.items():
+        tree = parse_pattern(pattern).tree
+        for old in list(zones):
+            [(_, old_term)] = old.matched
+            if solver.shapes((old_term,)) == solver.shapes((term,)) and not surely_disjoint(old.tree, tree):
+                zones.remove(old)
+                tree = ANY_TEXT if ANY_TEXT in (old.tree, tree) else either([old.tree, tree])
+        zones.append(Zone(tree, ((clause, term),)))
+    return zones

@@ -1,0 +1,29 @@
+"""The texts that some trees have in common and others lack, as one tree."""
+
+from functools import lru_cache
+
+from spyreform.patterns.assertions import without_assertions
+from spyreform.patterns.comparison import surely_disjoint, surely_within
+from spyreform.patterns.tree import ANY_TEXT, NOTHING, Lookahead, Tree, sequence, size
+
+
+@lru_cache(maxsize=1024)
+def in_both(one: Tree, other: Tree) -> Tree | None:
+    """None if no small tree says that."""
+    if surely_disjoint(one, other):
+        return NOTHING
+    for inner, outer in ((one, other), (other, one)):
+        if outer in (inner, ANY_TEXT) or surely_within(inner, outer):
+            return inner
+    # The tree that is followed keeps its form once the lookahead is decided.
+    smaller, larger = sorted([one, other], key=size)
+    return without_assertions(sequence([Lookahead(smaller, wanted=True), larger]))
+
+
+@lru_cache(maxsize=1024)
+def without(tree: Tree, *unwanted: Tree) -> Tree | None:
+    """None if no small tree says that."""
+    if tree in unwanted:
+        return NOTHING
+    checks = [Lookahead(each, wanted=False) for each in unwanted if not surely_disjoint(tree, each)]
+    return without_assertions(sequence([*checks, tree])) if checks else tree
