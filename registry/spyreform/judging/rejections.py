@@ -35,8 +35,8 @@ TOO_COMPLEX = error(
 
 
 def failed_compile(trial: Trial, backend: str, budget_seconds: int) -> Finding:
-    # The first lines name the fault; some libraries go on to print the whole grammar.
-    cause = re.sub(r"\s+", " ", trial.message)[:300].rstrip(". ")
+    # The first lines name the fault; some libraries go on to print the whole grammar, or their stack.
+    cause = re.sub(r"\s+", " ", trial.message.partition("<backtrace>")[0])[:300].rstrip(". ")
     match trial.outcome:
         case Outcome.TIMEOUT:
             return error(

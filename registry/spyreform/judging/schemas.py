@@ -85,8 +85,8 @@ class _Schema:
             refused |= culprits
         elif outcome is not Outcome.COMPILED and target.has_counted_lengths:
             features -= {Feature.COUNTED_PATTERNS}
-        elif outcome is not Outcome.COMPILED and target.derived - refused:
-            refused |= target.derived
+        elif outcome is not Outcome.COMPILED and target.costly - refused:
+            refused |= target.costly
         elif is_refused and '"patternProperties":' in self.text:
             # Backends refuse these for how they combine with their neighbours, which no part alone shows.
             features -= {Feature.PATTERN_PROPERTIES}

@@ -46,6 +46,8 @@ class ObjectWriter:
 
     def _undeclared(self) -> Schema:
         """What may stand beside the declared properties."""
+        for fact in self._shape.find("closedByBackend"):
+            self._note_closed(fact.pointer)
         if self._shape.is_closed() or self._rules.listed() is not None:
             return {"additionalProperties": False}
         undeclared = self._sorter.sort(self._rules, may_close=self._may_close())
@@ -60,12 +62,7 @@ class ObjectWriter:
         pointer = self._clauses[0].pointer if self._clauses else ""
         has_patterns = any(clause.value.patterned for clause in self._clauses)
         if others == {} and not has_patterns and self._may_close() and self._declares_enough():
-            target.note(
-                "narrower",
-                parent(pointer),
-                f"{target.backend} generates only declared properties, although the schema allows others.",
-                "Set additionalProperties to false, or to true, to say which is meant.",
-            )
+            self._note_closed(pointer)
             return self._forbid() if target.has(Feature.FALSE_PROPERTIES) else {}
         if others != {} and not target.has(Feature.ADDITIONAL_PROPERTIES):
             for clause in self._clauses:
@@ -90,6 +87,14 @@ class ObjectWriter:
         if not self._forbidden:
             target.gap(pointer, "A name that is not plain ASCII can come back as an additional property.")
         return {"additionalProperties": True if others == {} else others}
+
+    def _note_closed(self, keyword_pointer: str) -> None:
+        self._target.note(
+            "narrower",
+            parent(keyword_pointer),
+            f"{self._target.backend} generates only declared properties, although the schema allows others.",
+            "Set additionalProperties to false, or to true, to say which is meant.",
+        )
 
     def _is_quicker_as_pattern(self, names: list[str]) -> bool:
         """xgrammar's own way to tell other names from the declared ones compiles six times slower."""

@@ -4,8 +4,10 @@ When in doubt a shape is kept, so the result never allows less than the subschem
 """
 
 from collections.abc import Iterator
+from functools import cache
 from itertools import islice
 
+from spyreform.lowering.branches import narrowed_branch
 from spyreform.lowering.expansion import MAX_ALTERNATIVES, Expansion, Union, multiply
 from spyreform.lowering.negation import Negation
 from spyreform.lowering.numbers import possible_numbers
@@ -23,14 +25,20 @@ class Solver:
         self._expansion = Expansion(source)
         self._solved: dict[Terms, Union] = {}
         self._in_progress: set[Terms] = set()
+        self.generated = cache(self._generated)
 
     def shapes(self, terms: Terms) -> Union:
         if terms not in self._solved:
             self._in_progress.add(terms)
-            solved = (each for shape in self._product(terms) for each in self._solve(shape, terms))
-            self._solved[terms] = self._resume(list(dict.fromkeys(solved)), terms)
+            self._solved[terms] = self._solve_all(self._product(terms), terms)
             self._in_progress.discard(terms)
         return self._solved[terms]
+
+    def _generated(self, terms: Terms, *, may_close: bool) -> Union:
+        """The shapes to write. They may allow less than `shapes`, so nothing is ever concluded from them."""
+        product = self._product(terms)
+        narrowed = [narrowed_branch(shape, self.source, may_close=may_close) for shape in product]
+        return (narrowed != product and self._solve_all(narrowed, terms)) or self.shapes(terms)
 
     def is_possible(self, terms: Terms) -> bool:
         unknown = terms in self._in_progress or len(self._in_progress) > MAX_DEPTH
@@ -52,6 +60,10 @@ class Solver:
         for term in terms:
             union = multiply(union, self._expansion.union(term), term.negated_by or term.pointer)
         return union
+
+    def _solve_all(self, union: Union, terms: Terms) -> Union:
+        solved = (each for shape in union for each in self._solve(shape, terms))
+        return self._resume(list(dict.fromkeys(solved)), terms)
 
     def _resume(self, union: Union, terms: Terms) -> Union:
         """Multiplies by the unions that were put off, now that impossible shapes can be dropped.

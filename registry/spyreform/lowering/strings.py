@@ -103,7 +103,7 @@ def _language(fact: Fact, target: Target) -> _Language | None:
             target.gap(fact.pointer)
             return None
         tree = others
-        target.derived.add(fact.pointer)
+        target.costly.add(fact.pointer)
     else:
         source = HINTS[fact.value] if fact.keyword == "hint" else FORMATS[fact.value].pattern
         known = parse_pattern(source, search=False).tree if source else None
@@ -127,7 +127,7 @@ def _pattern_language(fact: Fact, target: Target) -> _Language | None:
     if pattern.irregularities:
         target.gap(fact.pointer, f"It has {min(pattern.irregularities)}.")
     if pattern.is_derived:
-        target.derived.add(fact.pointer)
+        target.costly.add(fact.pointer)
     return (
         None
         if pattern.tree == ANY_TEXT
@@ -150,7 +150,7 @@ def _joined(languages: list[_Language], target: Target) -> list[_Language]:
         if one.tree is None or other.tree is None or pointers & target.refused:
             continue
         if (both := in_both(one.tree, other.tree)) not in (None, NOTHING):
-            target.derived |= pointers
+            target.costly |= pointers
             joined = _Language(
                 one.fact, both, is_exact=one.is_exact and other.is_exact, also=(*one.also, *other.facts)
             )

@@ -59,8 +59,8 @@ class Target:
     """Small parts of the result that a backend might turn down, each with the keywords behind it."""
     has_counted_lengths: bool = False
     """Whether a length went into a pattern, which can be slow to compile."""
-    derived: set[str] = field(default_factory=set)
-    """Keywords, by pointer, that were written out, which can make them much larger."""
+    costly: set[str] = field(default_factory=set)
+    """Keywords, by pointer, that can make a grammar large, and so are given up if it does not compile."""
     spare_name_characters: int = 500
     """For names that become a pattern only to compile sooner. vLLM reads patterns anew for every request."""
 

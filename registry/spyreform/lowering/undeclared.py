@@ -151,6 +151,6 @@ class NameSorter:
     def _record(self, patterned: list[Keys], pointers: list[str]) -> None:
         as_written = [pattern.tree for pattern, _ in self._patterns if not pattern.is_derived]
         if any(keys.tree not in as_written for keys in patterned):
-            self._target.derived.update(pointers)
+            self._target.costly.update(pointers)
         for pointer in pointers if any(map(self._clashing, patterned)) else ():
             self._target.gap(pointer, "A declared property can come back as an undeclared one.")

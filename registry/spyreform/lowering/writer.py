@@ -7,6 +7,7 @@ from typing import Any
 from spyreform.documents import compact_json
 from spyreform.findings import ConstraintError
 from spyreform.lowering.arrays import write_array
+from spyreform.lowering.features import Feature
 from spyreform.lowering.numbers import write_number
 from spyreform.lowering.objects import ObjectWriter
 from spyreform.lowering.shapes import NEVER, Shape, Terms, Types, all_of
@@ -71,7 +72,8 @@ class _Writer:
         return document | ({"$defs": definitions} if definitions else {})
 
     def _union(self, terms: Terms, *, keep_open: bool) -> Any:
-        shapes = self._solver.shapes(terms)
+        may_close = not (keep_open or self._target.has(Feature.OPEN_BY_DEFAULT))
+        shapes = self._solver.generated(terms, may_close=may_close)
         if not shapes:
             if len(terms) == 1 and terms != (NEVER,) and not self._is_deliberately_false(terms):
                 self._target.note(

@@ -36,6 +36,16 @@ class Dog(BaseModel):
     age: int | None = Field(default=None, ge=0)
 
 
+class Refund(BaseModel):
+    action: Literal["refund"] = "refund"
+    cents: int
+
+
+class Reply(BaseModel):
+    action: Literal["reply"] = "reply"
+    text: str = ""
+
+
 class Node(BaseModel):
     name: str = Field(max_length=10)
     children: list["Node"] = []
@@ -49,6 +59,11 @@ PYDANTIC = {
         Annotated[Cat | Dog, Field(discriminator="kind")],
         {"kind": "dog"},
         {"kind": "cat"},
+    ),
+    "discriminated union whose tags have defaults": (
+        Annotated[Refund | Reply, Field(discriminator="action")],
+        {"action": "refund", "cents": 1},
+        {"text": "Pydantic does not read this without its tag."},
     ),
     "tuple": (tuple[int, str], [1, "a"], [1, "a", 2]),
     "dict": (dict[str, int], {"a": 1}, {"a": "b"}),

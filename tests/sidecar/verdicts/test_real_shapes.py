@@ -188,3 +188,33 @@ def test_optional_properties_are_counted(court, counts, required, is_open):
 def test_bytes_that_are_not_text_are_no_evidence_against_a_length(xgrammar):
     verdict = xgrammar.verdict({"type": "object", "propertyNames": {"maxLength": 2}, "minProperties": 2})
     assert verdict.enforcement == "Full"
+
+
+def test_branches_with_names_of_their_own_are_told_apart_by_those(xgrammar):
+    branches = [{"type": "object", "properties": {name: INTEGER}, "required": [name]} for name in "abcde"]
+    verdict = xgrammar.verdict({"oneOf": branches})
+
+    assert (verdict.enforcement, pointers(verdict, "narrower")) == ("Full", [""])
+    assert xgrammar.allows(verdict, [{"a": 1}, {"e": 1}, {"a": 1, "b": 1}, {}]) == [True, True, False, False]
+
+
+def test_a_union_that_is_excluded_keeps_its_objects_without_a_tag(guidance):
+    def branch(tag, name):
+        return {"type": "object", "properties": {"kind": {"const": tag}}, "required": [name]}
+
+    union = {"oneOf": [branch("a", "x"), branch("b", "y")], "discriminator": {"propertyName": "kind"}}
+    verdict = guidance.verdict(
+        {"type": "object", "properties": {"x": {}}, "additionalProperties": False, "not": union}
+    )
+
+    assert guidance.allows(verdict, [{}, {"x": 1}]) == [True, False]
+
+
+def test_counts_that_are_too_large_only_together_are_given_up(guidance):
+    lists = {f"list{n}": {"type": "array", "items": {"const": n}, "maxItems": 20_000} for n in range(5)}
+    verdict = guidance.verdict(
+        {"type": "object", "properties": lists | {"few": {"type": "array", "maxItems": 1}}}
+    )
+
+    assert pointers(verdict, "not_enforced") == [f"/properties/{name}/maxItems" for name in lists]
+    assert guidance.allows(verdict, [{"list0": [0], "few": [1]}, {"few": [1, 2]}]) == [True, False]

@@ -1,0 +1,36 @@
+"""Narrows a branch of a `oneOf` to what is meant or generated anyway, so that it is apart from the others.
+
+Otherwise it must also hold the objects that differ from another branch only by a stray name's wrong value.
+"""
+
+from spyreform.lowering.shapes import ALWAYS, NEVER, Members, Shape, Types, condition
+from spyreform.lowering.source import Source
+from spyreform.pointers import follow, parent
+
+
+def narrowed_branch(shape: Shape, source: Source, *, may_close: bool) -> Shape:
+    """With `may_close`, the backend writes no undeclared name unless it is told to."""
+    unions = [fact.pointer for fact in shape.find("excludes") if fact.pointer.endswith("/oneOf")]
+    if not unions or not shape.types & Types.OBJECT:
+        return shape
+    for pointer in dict.fromkeys(unions):
+        # A tag with a default is not in `required`, yet Pydantic and OpenAPI read no object without it.
+        match follow(source.root, parent(pointer)):
+            case {"discriminator": {"propertyName": tag}} if (
+                tag in shape.names() and tag not in shape.required()
+            ):
+                shape &= condition(Types.OBJECT, pointer, required=[tag])
+    if may_close and _says_nothing_of_other_names(shape):
+        declared = Members(dict.fromkeys(shape.names(), ALWAYS), others=NEVER)
+        shape &= condition(Types.OBJECT, unions[0], members=declared, closedByBackend=True)
+    return shape
+
+
+def _says_nothing_of_other_names(shape: Shape) -> bool:
+    clauses = shape.clauses()
+    return (
+        not shape.keep_open
+        and not shape.find("propertyNames", "minProperties", "opaque")
+        and not any(clause.value.others or clause.value.patterned for clause in clauses)
+        and any(clause.value.named and clause.pointer.endswith("/properties") for clause in clauses)
+    )
