@@ -51,6 +51,7 @@ _PROBES = {
         _string(pattern="^(?:a|b)(?:-[0-9]+){0,1}$"), ["a", "b-1"], ["a1", "c", "ab", "xa"]
     ),
     Feature.COUNTED_PATTERNS: _Probe(_string(pattern="^[a-z]{2,3}$"), ["ab", "abc"], ["a", "abcd"]),
+    Feature.CHOICES_AT_PATTERN_ENDS: _Probe(_string(pattern="^(?:a|a{1,2})$"), ["a", "aa"], ["aaa"]),
     Feature.PATTERNS_ON_VALUES: _Probe(_string(pattern=r'^a[\x0a"\\]$'), ["a\n", 'a"', "a\\"], ["an"]),
     Feature.SAFE_WILDCARDS: _Probe(
         _string(pattern=r"^[^a\u2028]{1,3}$"), ["b"], [b'"b"b"', b'"\t"', b'"\\"']

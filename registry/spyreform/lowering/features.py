@@ -8,6 +8,8 @@ class Feature(StrEnum):
     ESCAPES_WITH_LENGTHS = auto()
     PATTERNS = auto()
     COUNTED_PATTERNS = auto()
+    CHOICES_AT_PATTERN_ENDS = auto()
+    """Where a pattern's last options begin alike, none of them can start over."""
     PATTERNS_ON_VALUES = auto()
     """A pattern is held against a string's value, and not against its spelling in JSON."""
     SAFE_WILDCARDS = auto()

@@ -73,8 +73,12 @@ def write_string(shape: Shape, target: Target) -> Schema:
 
 def write_pattern(tree: Tree, target: Target) -> str:
     if target.has(Feature.PATTERNS_ON_VALUES) or (target.has(Feature.SAFE_WILDCARDS) and is_plain(tree)):
-        return f"^{spell(tree)}$"
-    return f"^{spell(as_json_source(tree), ascii_only=target.has(Feature.SAFE_WILDCARDS))}$"
+        text = spell(tree)
+    else:
+        text = spell(as_json_source(tree), ascii_only=target.has(Feature.SAFE_WILDCARDS))
+    # An empty group gives all options one end, which xgrammar then does not mix up with a middle.
+    needs_end = "|" in text and not target.has(Feature.CHOICES_AT_PATTERN_ENDS)
+    return f"^{text}(?:)$" if needs_end else f"^{text}$"
 
 
 def _with_one_exclusion(facts: list[Fact], target: Target) -> list[Fact]:

@@ -40,6 +40,9 @@ def spell(tree: Tree, *, ascii_only: bool = True) -> str:
             if not text or least == most == 1:
                 return text
             atom = text if isinstance(body, Characters | Either) else f"(?:{text})"
+            # xgrammar loops back to the wrong place in a group's `{2,}`: `(1bb+|a*){2,}a` allows ba.
+            if least > 1 and most == math.inf and not isinstance(body, Characters):
+                return atom + (f"{{{least - 1}}}" if least > 2 else "") + f"{atom}+"
             return atom + _quantifier(least, most, of_group=not isinstance(body, Characters))
     return _class(Characters(()), ascii_only)
 

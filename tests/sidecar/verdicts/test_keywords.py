@@ -1,6 +1,8 @@
 """Each keyword probe ends as enforced or reported. The probes' instances are model-labelled."""
 
 import json
+import re
+from itertools import product
 from pathlib import Path
 
 import pytest
@@ -92,3 +94,14 @@ def test_what_a_backend_refuses_only_in_combination_is_given_up(guidance):
         "patternProperties": {"^[a-c]+$": {"required": ["a", "b", "c"], "$ref": "#"}},
     }
     assert pointers(guidance.verdict(schema), "not_enforced") == ["/patternProperties"]
+
+
+@pytest.mark.parametrize(
+    "pattern", ["^(b|b{1,2})$", "^a*(b|b(aa)?)$", "^(1bb+|a*){2,}a$", r"^\w(bb1{2,}|\wb+){3,}$"]
+)
+def test_a_pattern_that_xgrammar_miscompiles_as_written_allows_just_its_texts(court, pattern):
+    texts = ["".join(letters) for length in range(8) for letters in product("ab1", repeat=length)]
+    verdict = court.verdict({"type": "string", "pattern": pattern})
+
+    assert verdict.enforcement == "Full"
+    assert court.allows(verdict, texts) == [bool(re.search(pattern, text)) for text in texts]
