@@ -78,6 +78,11 @@ _PROBES = {
         [-1, 1.5],
         [-1.5],
     ),
+    Feature.FINE_BOUNDS: _Probe({"type": "number", "minimum": 1e-7, "maximum": 3e-7}, [b"0.0000002"], [0]),
+    Feature.CLOSE_EXCLUSIVE_BOUNDS: _Probe(
+        {"type": "number", "exclusiveMinimum": 0, "maximum": 0.5}, [0.25], [0]
+    ),
+    Feature.NEGATIVE_MULTIPLES: _Probe({"type": "integer", "multipleOf": 7}, [-7], [-8]),
     Feature.MULTIPLES: _Probe({"type": "number", "multipleOf": 0.25, "minimum": 1}, [1.75], [1.3, 0.5]),
     Feature.UNBOUNDED_INTEGER_MULTIPLES: _Probe({"type": ["integer"], "multipleOf": 7}, [14, -7], [15]),
     Feature.ITEM_COUNTS: _Probe(

@@ -21,7 +21,12 @@ class Feature(StrEnum):
     INTEGER_BOUNDS = auto()
     NUMBER_BOUNDS = auto()
     HUGE_BOUNDS = auto()
+    FINE_BOUNDS = auto()
+    """A number with a bound can have more than six decimal places."""
+    CLOSE_EXCLUSIVE_BOUNDS = auto()
+    """A whole number is excluded even if the other bound is less than 1 away."""
     MULTIPLES = auto()
+    NEGATIVE_MULTIPLES = auto()
     UNBOUNDED_INTEGER_MULTIPLES = auto()
 
     ITEM_COUNTS = auto()

@@ -10,6 +10,9 @@ from spyreform.lowering.shapes import Fact, Shape, Types, exact
 from spyreform.lowering.target import Schema, Target
 
 MAX_LISTED_MULTIPLES = 512
+MAX_DECIMAL_MULTIPLES = 128
+COARSE_STEP = Fraction(1, 10**6)
+HAIRBREADTH = Fraction(1, 10**6)
 # A grammar needs a state for each remainder. Past these, xgrammar ignores the keyword and guidance crashes.
 MAX_INTEGER_DIVISOR = 1024
 MAX_DIVISOR = 100_000
@@ -34,13 +37,13 @@ def possible_numbers(shape: Shape) -> Types:
     step = _step(shape)
     types = Types.INTEGER if step and step.denominator == 1 else Types.NUMBER
     if lower and upper:
-        if lower.first_multiple(Fraction(1)) > -upper.first_multiple(Fraction(1)):
+        if not _multiples(lower, upper, Fraction(1)):
             types &= Types.FRACTION
         if lower.value > -upper.value or (
             lower.value == -upper.value and (lower.exclusive or upper.exclusive)
         ):
             return Types.NONE
-        if step and lower.first_multiple(step) > -upper.first_multiple(step):
+        if step and not _multiples(lower, upper, step):
             return Types.NONE
     return types
 
@@ -58,14 +61,21 @@ def write_number(shape: Shape, target: Target) -> Schema:
         is_plain = whole and not (lower or upper) and step <= MAX_INTEGER_DIVISOR
         if usable and target.has(Feature.MULTIPLES):
             schema["multipleOf"] = _json_number(step)
-        elif lower and upper and (multiples := _multiples(lower, upper, step)):
-            return {"enum": multiples}
+            _note_lost_negatives(lower, min(pointers), target)
+        elif lower and upper and (listed := _listed(_multiples(lower, upper, step), step, target)):
+            return listed
         elif usable and is_plain and target.has(Feature.UNBOUNDED_INTEGER_MULTIPLES):
             # vLLM refuses multipleOf beside a plain `type`, whether or not this xgrammar enforces it.
             schema = {"type": ["integer"], "multipleOf": _json_number(step)}
         else:
             for pointer in sorted(pointers):
                 target.gap(pointer)
+    if lower and upper and not whole:
+        lower, upper = _kept_apart(lower, upper, target), _kept_apart(upper, lower, target)
+        if not (target.has(Feature.FINE_BOUNDS) or _multiples(lower, upper, COARSE_STEP)):
+            for each in (lower, upper):
+                target.gap(each.fact.pointer, "No number with six decimal places is within the bounds.")
+            return schema
     feature = Feature.INTEGER_BOUNDS if whole else Feature.NUMBER_BOUNDS
     for bound, sign in ((lower, 1), (upper, -1)):
         if bound and target.takes(feature, bound.fact.pointer):
@@ -73,6 +83,21 @@ def write_number(shape: Shape, target: Target) -> Schema:
     if len(schema) > 1:
         target.doubts.append(([fact.pointer for fact in shape.find("multipleOf") or shape.facts], schema))
     return schema
+
+
+def _note_lost_negatives(lower: _Bound | None, pointer: str, target: Target) -> None:
+    if not target.has(Feature.NEGATIVE_MULTIPLES) and (lower is None or lower.value < 0):
+        message = f"With multipleOf, {target.backend} generates no negative numbers."
+        target.note("narrower", pointer, message, "Set minimum to 0, or list the values with enum.")
+
+
+def _kept_apart(bound: _Bound, other: _Bound, target: Target) -> _Bound:
+    """Between 0 and 0.5, guidance writes a 0 that is excluded. A bound just beside it is enforced."""
+    width = -other.value - bound.value
+    is_ignored = bound.exclusive and bound.value.denominator == 1 and width < 1
+    if is_ignored and target.has(Feature.FINE_BOUNDS) and not target.has(Feature.CLOSE_EXCLUSIVE_BOUNDS):
+        return bound._replace(value=bound.value + width * HAIRBREADTH, exclusive=False)
+    return bound
 
 
 def _write_bound(bound: _Bound, sign: int, whole: bool, target: Target) -> Schema:
@@ -113,12 +138,22 @@ def _step(shape: Shape) -> Fraction | None:
     )
 
 
-def _multiples(lower: _Bound, upper: _Bound, step: Fraction) -> list[int | float | Decimal]:
-    first, last = lower.first_multiple(step), -upper.first_multiple(step)
-    # xgrammar prints a listed number with 17 digits, which only binary fractions survive.
-    if last - first >= MAX_LISTED_MULTIPLES or step.denominator.bit_count() > 1:
-        return []
-    return [_json_number(count * step) for count in range(first, last + 1)]
+def _multiples(lower: _Bound, upper: _Bound, step: Fraction) -> range:
+    """How many times the step each of them is."""
+    return range(lower.first_multiple(step), 1 - upper.first_multiple(step))
+
+
+def _listed(multiples: range, step: Fraction, target: Target) -> Schema | None:
+    if not multiples or multiples[MAX_LISTED_MULTIPLES:]:
+        return None
+    values = [_json_number(count * step) for count in multiples]
+    # xgrammar prints a listed number with 17 digits, which only binary fractions survive. Not so a bound.
+    if step.denominator.bit_count() == 1:
+        return {"enum": values}
+    is_short = not step % COARSE_STEP and abs(multiples[0] * step) < 10**9
+    if is_short and len(values) <= MAX_DECIMAL_MULTIPLES and target.has(Feature.NUMBER_BOUNDS):
+        return {"anyOf": [{"type": "number", "minimum": each, "maximum": each} for each in values]}
+    return None
 
 
 def _json_number(number: Fraction) -> int | float | Decimal:
