@@ -4,7 +4,7 @@ import sys
 
 from hack.cache import digest
 from hack.installers import install_pins, uv
-from hack.machine import REQUIREMENTS, ROOT, STATE, exit_on_failure, locked, step
+from hack.machine import REQUIREMENTS, ROOT, STATE, exit_on_failure, locked, run, step
 from hack.tools import tools
 
 VENV = ROOT / ".venv"
@@ -26,6 +26,8 @@ def main() -> None:
                 uv("venv", "--allow-existing", "--python", interpreter, VENV)
             install_pins(python, pins)
             uv("pip", "install", "--python", python, "--no-deps", "--editable", ROOT)
+            # As pip would. Where Python may not write bytecode, every process would compile its imports anew.
+            run(python, "-m", "compileall", "-qq", "-j0", VENV / "lib", check=False)
         installed.touch()
 
 

@@ -1,5 +1,6 @@
 """What the compiler needs from a grammar library."""
 
+from functools import lru_cache
 from typing import NamedTuple, Protocol
 
 END = 256
@@ -42,6 +43,12 @@ class Library(Protocol):
         """Raises where vLLM would answer 400. Returns what it would hand to the engine."""
 
     def compile(self, constraint: Constraint) -> Matcher: ...
+
+
+@lru_cache(maxsize=4096)
+def bits_of(mask: bytes) -> int:
+    """A library's mask is 32-bit words in the machine's byte order, which on IBM Z is big-endian."""
+    return sum(word << 32 * index for index, word in enumerate(memoryview(mask).cast("I")))
 
 
 def refuse_blank(constraint: Constraint) -> None:

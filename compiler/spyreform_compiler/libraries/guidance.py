@@ -5,7 +5,7 @@ from typing import Any
 
 import llguidance
 
-from spyreform_compiler.libraries.base import END, Constraint, Stuck, refuse_blank
+from spyreform_compiler.libraries.base import END, Constraint, Stuck, bits_of, refuse_blank
 
 
 class _Bytes:
@@ -56,7 +56,7 @@ class _Matcher:
         mask = self._matcher.compute_bitmask()
         if self._matcher.is_error():
             raise Stuck(self._matcher.get_error().partition("\n")[0])
-        return sum(word << 32 * index for index, word in enumerate(memoryview(mask).cast("I")))
+        return bits_of(mask)
 
     def feed(self, data: bytes | bytearray) -> bool:
         return self._matcher.try_consume_tokens(list(data)) == len(data)

@@ -5,7 +5,7 @@ from typing import Any
 
 import xgrammar
 
-from spyreform_compiler.libraries.base import END, Constraint, refuse_blank
+from spyreform_compiler.libraries.base import END, Constraint, bits_of, refuse_blank
 from spyreform_compiler.libraries.lark import is_lark, lark_to_ebnf
 
 _ADMITTED_FORMATS = [
@@ -77,7 +77,7 @@ class _Matcher:
 
     def allowed(self) -> int:
         self._matcher.fill_next_token_bitmask(self._mask)
-        return sum(word << 32 * index for index, word in enumerate(self._words.view("uint32")[0].tolist()))
+        return bits_of(self._words.tobytes())
 
     def feed(self, data: bytes | bytearray) -> bool:
         return all(map(self._matcher.accept_token, data))

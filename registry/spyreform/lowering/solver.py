@@ -25,6 +25,7 @@ class Solver:
         self._expansion = Expansion(source)
         self._solved: dict[Terms, Union] = {}
         self._in_progress: set[Terms] = set()
+        self._product = cache(self._multiplied)
         self.generated = cache(self._generated)
 
     def shapes(self, terms: Terms) -> Union:
@@ -55,7 +56,7 @@ class Solver:
                     return found
         return next((term.pointer for term in terms if term.pointer.startswith("/")), "")
 
-    def _product(self, terms: Terms) -> Union:
+    def _multiplied(self, terms: Terms) -> Union:
         union = [Shape()]
         for term in terms:
             union = multiply(union, self._expansion.union(term), term.negated_by or term.pointer)
