@@ -110,3 +110,16 @@ def test_an_exclusion_leaves_out_those_texts_and_no_other(any_except):
         excluded = random.sample(TEXTS[: random.choice([5, 21, 85])], random.randint(1, 5))
         assert texts_of(any_except(excluded)) == set(TEXTS) - set(excluded), excluded
     assert texts_of(any_except([""])) == set(TEXTS) - {""}
+
+
+@pytest.mark.parametrize(
+    ("pattern", "spelt"),
+    [
+        ("(a{4})?", "(?:aa{3}){0,1}"),
+        ("(a{1,3}){2}", "(?:aa{0,2}){2}"),
+        ("[^é]", "[\\x00-èê-\ud7ff\ue000-\U0010ffff]"),
+        ("[^a]", "[^a]"),
+    ],
+)
+def test_what_an_earlier_xgrammar_misreads_is_spelt_otherwise(pattern, spelt):
+    assert spell(parse_pattern(pattern, search=False).tree, ascii_only=False) == spelt

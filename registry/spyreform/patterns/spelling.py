@@ -18,6 +18,7 @@ from spyreform.patterns.tree import (
 )
 
 _ESCAPED_IN_JSON = Characters.within([(0, 0x1F)]) | Characters.of('"\\')
+_BEYOND_ASCII = Characters.within([(0x80, LAST_CODE_POINT)])
 _SURROGATES = Characters.within([(0xD800, 0xDFFF)])
 
 _ESCAPE = r'\\(?:["\\/bfnrt]|u[0-9A-Fa-f]{4})'
@@ -35,6 +36,12 @@ def spell(tree: Tree, *, ascii_only: bool = True) -> str:
             return "".join(spell(part, ascii_only=ascii_only) for part in parts)
         case Either(options) if options:
             return "(?:" + "|".join(spell(option, ascii_only=ascii_only) for option in options) + ")"
+        case Repeat(Repeat(body, fewest, at_most), least, most) if (
+            fewest > 1 or fewest == 1 < at_most < math.inf
+        ):
+            # xgrammar 0.2.3 miscounts a group that is only a count: `(a{2}){0,1}` allows a.
+            first_apart = Sequence((body, Repeat(body, fewest - 1, at_most - 1)))
+            return spell(Repeat(first_apart, least, most), ascii_only=ascii_only)
         case Repeat(body, least, most):
             text = spell(body, ascii_only=ascii_only)
             if not text or least == most == 1:
@@ -85,7 +92,8 @@ def _quantifier(least: int, most: float, *, of_group: bool) -> str:
 def _class(characters: Characters, ascii_only: bool) -> str:
     if characters == ANY_CHARACTER:
         return r"[\s\S]"
-    negated = LAST_CODE_POINT in characters
+    # xgrammar 0.2.3 cannot leave anything but ASCII out of a class.
+    negated = LAST_CODE_POINT in characters and (ascii_only or not (_BEYOND_ASCII - characters).ranges)
     ranges = ((~characters if negated else characters) - _SURROGATES).ranges
     if not ranges:
         return r"[\s\S]" if negated else r"[^\s\S]"

@@ -105,9 +105,9 @@ def test_findings_in_a_tag_point_into_the_tag(court):
 
 
 def test_a_regex_with_a_lookahead_is_enforced(court):
-    verdict = court.verdict(regex="(?!x)[a-z]{2}")
+    verdict = court.verdict(regex="(?!x).{2}")
     assert verdict.enforcement == "Full"
-    assert court.allows_texts(verdict, ["ax", "xa"]) == [True, False]
+    assert court.allows_texts(verdict, ["ax", "é😀", "xa", "a\n"]) == [True, True, False, False]
 
 
 def test_a_regex_with_a_lookbehind_is_partial(court):
