@@ -43,7 +43,7 @@ def test_lookaheads_and_inner_anchors_are_written_out_with_their_meaning():
     for random in map(Random, range(500)):
         pattern = random_pattern(random, assertions=0.3)
         if not (parsed := parse_pattern(pattern)).irregularities:
-            derived += parsed.is_derived and parsed.tree != NOTHING
+            derived += bool(parsed.plain) and parsed.tree != NOTHING
             assert not has_assertions(parsed.tree)
             assert texts_of(parsed.tree) == matching(pattern), pattern
     assert derived > 100

@@ -8,6 +8,7 @@ from spyreform.findings import Finding
 from spyreform.judging.compiler import Compiler, Question, Trial
 from spyreform.judging.examples import texts_to_try
 from spyreform.lowering import Feature
+from spyreform.lowering.allowance import Allowance
 from spyreform.validation import OutputValidator
 
 WALKS = 24
@@ -22,6 +23,9 @@ class Case:
     features: frozenset[Feature]
     compiler: Compiler
     budget_seconds: int
+
+    def allowance(self, spare_cost: int) -> Allowance:
+        return Allowance(spare_cost, is_lazy=self.backend is Backend.GUIDANCE)
 
     def attempt(self, text: str, *, walks: int = WALKS) -> "Attempt":
         """Compiles a text of the definition's kind, and tries the examples on it."""

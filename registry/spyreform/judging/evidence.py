@@ -13,6 +13,8 @@ from spyreform.lowering.source import Source
 from spyreform.lowering.target import not_enforced
 from spyreform.validation import OutputValidator, Violation
 
+_END_TOKEN = "<|end|>"
+"""As the compiler's vocabulary of bytes spells it."""
 _APPLICATORS = {"anyOf", "oneOfNotValid", "oneOfMultipleValid", "oneOf", "not"}
 
 
@@ -37,6 +39,13 @@ class Witness:
                     violation.schema_pointer,
                     f"{self._backend} can write a value not quite in its format: {violation.message}.",
                     "Such an answer fails the check after generation. Use a pattern instead to avoid that.",
+                )
+            elif self._constraint.kind is Kind.REGEX and self._validator.check(output + _END_TOKEN) is None:
+                yield warning(
+                    "backend_quirk",
+                    "",
+                    f"{self._backend} can stop too early, as the regex matches the text of an end token.",
+                    "Such an answer fails the check after generation. To avoid that, allow no < in it.",
                 )
             else:
                 reason = f"It can write {_excerpt(output)}, where {violation}."

@@ -16,6 +16,7 @@ from spyreform.judging.lint import lint_schema, warning
 from spyreform.judging.rejections import explain_invalid
 from spyreform.judging.sizes import shortest_output
 from spyreform.lowering import Feature, Source, Target, lower
+from spyreform.lowering.allowance import SPARE_COST
 from spyreform.lowering.target import not_enforced
 from spyreform.pointers import child, follow, parent, steps
 from spyreform.validation import OutputValidator
@@ -58,13 +59,14 @@ class _Schema:
         """`prefix` is where the schema lies in the author's text. Raises ConstraintError."""
         self._case = case
         self._prefix = prefix
+        self._spare_cost = SPARE_COST
         self._constraint = Constraint(kind=Kind.JSON, text=compact_json(root))
         try:
             self.validator = OutputValidator(self._constraint)
             self._source = Source(root)
             # A tag can have names written as XML, which has no escapes.
             unfit = {Feature.ESCAPES_IN_NAME_PATTERNS} if prefix else set()
-            self._lower(Target(case.backend, case.features - unfit))
+            self._lower(case.features - unfit, frozenset())
         except ConstraintError as error:
             found = self._placed(explain_invalid(error.finding, root))
             # A pattern in another dialect, such as /^a$/, often matches nothing.
@@ -80,19 +82,19 @@ class _Schema:
     def retreat(self, outcome: Outcome) -> bool:
         """Lowers again without whatever may have caused the outcome. False if there is nothing to give up."""
         target, is_refused = self._target, outcome in _REFUSALS
-        features, refused = target.features, target.refused
-        if is_refused and (culprits := self._refused_keywords() - refused):
+        features, refused, has_failed = target.features, target.refused, outcome is not Outcome.COMPILED
+        if is_refused and (culprits := self._refused_keywords() - refused or target.large_counts - refused):
             refused |= culprits
-        elif outcome is not Outcome.COMPILED and target.has_counted_lengths:
+        elif has_failed and target.allowance.is_used:
+            self._spare_cost = 0
+        elif has_failed and target.has_counted_lengths:
             features -= {Feature.COUNTED_PATTERNS}
-        elif outcome is not Outcome.COMPILED and target.costly - refused:
-            refused |= target.costly
-        elif is_refused and '"patternProperties":' in self.text:
+        elif is_refused and '"patternProperties":' in self.text and Feature.PATTERN_PROPERTIES in features:
             # Backends refuse these for how they combine with their neighbours, which no part alone shows.
             features -= {Feature.PATTERN_PROPERTIES}
-        if (features, refused) == (target.features, target.refused):
+        else:
             return False
-        self._lower(Target(target.backend, features, refused))
+        self._lower(features, refused)
         return True
 
     def findings(self, samples: list[str]) -> list[Finding]:
@@ -102,8 +104,10 @@ class _Schema:
         found = [*target.gaps.values(), *seen, *target.notes.values(), *lint_schema(self._source)]
         return [self._placed(finding) for finding in found]
 
-    def _lower(self, target: Target) -> None:
-        self._target = target
+    def _lower(self, features: frozenset[Feature], refused: frozenset[str]) -> None:
+        self._target = target = Target(
+            self._case.backend, features, refused, self._case.allowance(self._spare_cost)
+        )
         self.lowered = lower(self._source, target)
         self.text = compact_json(self.lowered)
         self.shortest = shortest_output(self.lowered)

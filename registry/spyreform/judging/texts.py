@@ -12,12 +12,14 @@ from spyreform.judging.lint import lint_regex, warning
 from spyreform.lowering import Feature
 from spyreform.lowering.target import not_enforced
 from spyreform.patterns.lengths import lengths
-from spyreform.patterns.parsing import Irregularity, parse_pattern
+from spyreform.patterns.parsing import Irregularity, Pattern, parse_pattern
 from spyreform.patterns.spelling import spell
 from spyreform.patterns.tree import NOTHING, Repeat, descend
 from spyreform.validation import OutputValidator
 
 LARGE_COUNT = 500
+SPARE_COST = 50
+"""Less than a schema has, because vLLM limits the compile of a regex."""
 _BACKEND_MAY_KNOW = {Irregularity.UNICODE_CLASS, Irregularity.FOREIGN_SYNTAX}
 _SHORTHAND_CLASS = re.compile(r"\\[dDwW]")
 
@@ -36,27 +38,37 @@ def hear_regex(case: Case) -> Hearing:
     if pattern.tree == NOTHING:
         fix = "Look for a ^ or $ that is not at an end, or a lookahead that contradicts what follows it."
         raise ConstraintError("unsatisfiable", "No text matches this regex.", fix=fix, hints=findings)
+    if pattern.plain and not case.allowance(SPARE_COST).grants(pattern.tree, pattern.plain.tree):
+        pattern = pattern.plain
     counts = [node.most for node in descend(pattern.tree) if isinstance(node, Repeat)]
     if case.backend is not Backend.GUIDANCE and any(LARGE_COUNT <= count < float("inf") for count in counts):
         findings.append(_LARGE_COUNT)
     shortest = lengths(pattern.tree)[0]
 
     misreads_classes = Feature.ASCII_CLASSES_IN_REGEXES not in case.features and _SHORTHAND_CLASS.search(text)
-    needs_respelling = pattern.is_derived or (misreads_classes and not pattern.irregularities)
+    needs_respelling = pattern.plain or (misreads_classes and not pattern.irregularities)
     if pattern.irregularities <= _BACKEND_MAY_KNOW and not needs_respelling:
         attempt = case.attempt(text)
         seen = list(witness.findings(attempt.trial.samples))
-        went_wrong = seen or attempt.trial.outcome in (Outcome.REFUSED, Outcome.FAILED)
+        is_wrong = any(finding.code == "not_enforced" for finding in seen)
+        went_wrong = is_wrong or attempt.trial.outcome in (Outcome.REFUSED, Outcome.FAILED)
         if not went_wrong or pattern.irregularities:
             return Hearing(attempt, validator, seen + findings, shortest)
 
-    attempt = case.attempt(spell(pattern.tree, ascii_only=False) or "(?:)")
+    attempt = case.attempt(_respelt(pattern))
+    if pattern.plain and attempt.trial.outcome is not Outcome.COMPILED:
+        pattern = pattern.plain
+        attempt = case.attempt(_respelt(pattern))
     gaps: list[Finding] = list(witness.findings(attempt.trial.samples))
     if pattern.irregularities:
         reason = f"It has {min(pattern.irregularities)}."
         fix = "Use only characters, classes, groups and repetition."
         gaps = [not_enforced(case.backend, "", reason, keyword="all of the regex", fix=fix)]
     return Hearing(attempt, validator, gaps + findings, shortest)
+
+
+def _respelt(pattern: Pattern) -> str:
+    return spell(pattern.tree, ascii_only=False) or "(?:)"
 
 
 def hear_choice(case: Case) -> Hearing:

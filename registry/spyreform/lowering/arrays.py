@@ -8,7 +8,7 @@ from spyreform.lowering.features import Feature
 from spyreform.lowering.shapes import Shape, Terms
 from spyreform.lowering.target import Schema, Target
 
-MIN_COSTLY_COUNT = 1000
+MIN_LARGE_COUNT = 1000
 """guidance has a symbol for each item up to a count, and room for 65,000 in all."""
 
 Write = Callable[[Terms], Any]
@@ -51,7 +51,7 @@ def write_array(shape: Shape, target: Target, write: Write) -> Schema:
             schema["minItems"] = least
         if most < math.inf and others is not False:
             schema["maxItems"] = min(most, 2**31 - 1)
-        target.costly.update(fact.pointer for fact in counts if fact.value >= MIN_COSTLY_COUNT)
+        target.large_counts.update(fact.pointer for fact in counts if fact.value >= MIN_LARGE_COUNT)
         if counts:
             target.doubts.append(([fact.pointer for fact in counts], _only_counts(schema)))
     for fact in shape.find("uniqueItems") if most > 1 else []:

@@ -19,7 +19,7 @@ def narrowed_branch(shape: Shape, source: Source, *, may_close: bool) -> Shape:
             case {"discriminator": {"propertyName": tag}} if (
                 tag in shape.names() and tag not in shape.required()
             ):
-                shape &= condition(Types.OBJECT, pointer, required=[tag])
+                shape &= condition(Types.OBJECT, pointer, required=[tag], alwaysTagged=tag)
     if may_close and _says_nothing_of_other_names(shape):
         declared = Members(dict.fromkeys(shape.names(), ALWAYS), others=NEVER)
         shape &= condition(Types.OBJECT, unions[0], members=declared, closedByBackend=True)

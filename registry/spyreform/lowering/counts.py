@@ -23,7 +23,7 @@ def with_counts(schema: Schema, shape: Shape, target: Target) -> Schema:
     if not target.has(feature) and all(map(target.has, needed)) and not is_refused:
         cases = list(islice(_cases(schema, *Shape(facts=tuple(facts)).extent("Properties")), MAX_CASES + 1))
         if 0 < len(cases) <= MAX_CASES:
-            target.costly |= {fact.pointer for fact in facts}
+            target.large_counts.update(fact.pointer for fact in facts)
             return {"anyOf": cases}
     kept = tuple(fact for fact in facts if target.takes(feature, fact.pointer))
     return schema | _counts(*Shape(facts=kept).extent("Properties"))

@@ -13,7 +13,7 @@ from spyreform.lowering.target import Schema, Target
 from spyreform.lowering.undeclared import Keys, NameSorter, Undeclared, place
 from spyreform.patterns.exclusion import any_name_except, any_text_except
 from spyreform.patterns.spelling import ESCAPED_NAME
-from spyreform.pointers import parent
+from spyreform.pointers import child, parent
 
 MIN_SLOW_NAME_CHARACTERS = 24
 
@@ -38,6 +38,13 @@ class ObjectWriter:
             schema["required"] = required
             for fact in self._shape.find("required"):
                 self._target.takes(Feature.REQUIRED, fact.pointer)
+        for fact in self._shape.find("alwaysTagged"):
+            self._target.note(
+                "narrower",
+                child(parent(fact.pointer), "discriminator"),
+                f"The tag {fact.value!r} is always generated, although the schema does not require it.",
+                "List it in `required`, to say so.",
+            )
         schema |= self._undeclared()
         if "patternProperties" in schema:
             # vLLM refuses patternProperties beside a plain `type`, even if this xgrammar enforces them.

@@ -97,7 +97,7 @@ class Fact:
     `members` and `items` hold the classes above, `notEnum` and `notPattern` strings to avoid, and `hint` a
     format that is not validated. `excludes` and `includes` hold a term that the solver has yet to apply.
     `opaque` stands for a demand that no other fact can express, and may hold a union that was too large to
-    multiply out. `closedByBackend` says that it is not the author who forbids undeclared names.
+    multiply out. `closedByBackend` and `alwaysTagged` mark demands that are not the author's.
     """
 
     keyword: str

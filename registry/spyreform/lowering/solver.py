@@ -30,20 +30,20 @@ class Solver:
 
     def shapes(self, terms: Terms) -> Union:
         if terms not in self._solved:
-            self._in_progress.add(terms)
             self._solved[terms] = self._solve_all(self._product(terms), terms)
-            self._in_progress.discard(terms)
         return self._solved[terms]
 
     def _generated(self, terms: Terms, *, may_close: bool) -> Union:
-        """The shapes to write. They may allow less than `shapes`, so nothing is ever concluded from them."""
+        """The shapes to write. They may allow less than `shapes`, but are none only if those are none."""
         product = self._product(terms)
         narrowed = [narrowed_branch(shape, self.source, may_close=may_close) for shape in product]
         return (narrowed != product and self._solve_all(narrowed, terms)) or self.shapes(terms)
 
     def is_possible(self, terms: Terms) -> bool:
+        if terms in self._solved:
+            return bool(self._solved[terms])
         unknown = terms in self._in_progress or len(self._in_progress) > MAX_DEPTH
-        return (unknown and terms not in self._solved) or bool(self.shapes(terms))
+        return unknown or bool(self.generated(terms, may_close=False))
 
     def contradiction(self, terms: Terms, passed: tuple[Terms, ...] = ()) -> str:
         """The pointer of the innermost subschema that makes these impossible."""
@@ -63,8 +63,11 @@ class Solver:
         return union
 
     def _solve_all(self, union: Union, terms: Terms) -> Union:
+        self._in_progress.add(terms)
         solved = (each for shape in union for each in self._solve(shape, terms))
-        return self._resume(list(dict.fromkeys(solved)), terms)
+        union = self._resume(list(dict.fromkeys(solved)), terms)
+        self._in_progress.discard(terms)
+        return union
 
     def _resume(self, union: Union, terms: Terms) -> Union:
         """Multiplies by the unions that were put off, now that impossible shapes can be dropped.

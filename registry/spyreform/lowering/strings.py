@@ -14,9 +14,11 @@ from spyreform.patterns.lengths import lengths, with_length
 from spyreform.patterns.overlap import in_both, without
 from spyreform.patterns.parsing import Irregularity, parse_pattern
 from spyreform.patterns.spelling import as_json_source, is_plain, spell
-from spyreform.patterns.tree import ANY_TEXT, NOTHING, Tree
+from spyreform.patterns.tree import ANY_CHARACTER, ANY_TEXT, NOTHING, Repeat, Tree
 
 MAX_COUNTED_LENGTH = 2048
+MAX_FOLLOWED_LENGTH = 16
+"""Where a pattern's own counts cannot hold a length, it is followed character by character, up to this."""
 MAX_EXCLUDED_LENGTH = 64
 
 
@@ -29,12 +31,8 @@ class _Language:
     native: Schema | None = None
     """The keyword itself, if the backend enforces it as it is."""
     is_exact: bool = True
-    also: tuple[Fact, ...] = ()
-    """Other keywords that the tree takes in."""
-
-    @property
-    def facts(self) -> tuple[Fact, ...]:
-        return self.fact, *self.also
+    is_written_out: bool = False
+    """Whether it stands for a lookahead or a negation."""
 
 
 def is_possible_string(shape: Shape) -> bool:
@@ -52,21 +50,25 @@ def is_possible_string(shape: Shape) -> bool:
     )
 
 
-def write_string(shape: Shape, target: Target) -> Schema:
+def write_string(shape: Shape, target: Target, *, write_out: bool = True) -> Schema:
     facts = _with_one_exclusion(shape.find("pattern", "format", "hint", "notEnum", "notPattern"), target)
-    languages = _without_implied([language for fact in facts if (language := _language(fact, target))])
+    languages = _without_implied([each for fact in facts if (each := _language(fact, target, write_out))])
     if not languages:
         return {"type": "string", **_write_lengths(shape, target)}
     if target.has(Feature.COMBINED_STRING_KEYWORDS):
         first, *others = ({"type": "string", **_write_language(each, target)} for each in languages)
         schema = first | _write_lengths(shape, target) | ({"allOf": others} if others else {})
     else:
-        chosen, *dropped = sorted(
-            _joined(languages, target), key=lambda each: (not each.is_exact, each.fact.keyword != "pattern")
+        chosen, *dropped = _joined(languages, target) or sorted(
+            languages, key=lambda each: (not each.is_exact, each.fact.keyword != "pattern")
         )
-        for fact in (fact for each in dropped for fact in each.facts):
+        bounded, unmet = _with_lengths(chosen, shape, target)
+        if chosen.is_written_out and any(fact.keyword == "maxLength" for fact in unmet):
+            # Of the two gaps, a string without an end does more harm.
+            return write_string(shape, target, write_out=False)
+        for fact in [*(each.fact for each in dropped), *unmet]:
             target.gap(fact.pointer, f"It cannot be combined with {chosen.fact.pointer}.")
-        schema = {"type": "string", **_write_with_lengths(chosen, shape, target)}
+        schema = {"type": "string", **_write_language(bounded, target)}
     target.doubts.append(([each.fact.pointer for each in languages], schema))
     return schema
 
@@ -94,20 +96,16 @@ def _with_one_exclusion(facts: list[Fact], target: Target) -> list[Fact]:
     return facts
 
 
-def _language(fact: Fact, target: Target) -> _Language | None:
+def _language(fact: Fact, target: Target, write_out: bool) -> _Language | None:
     if fact.keyword == "pattern":
-        return _pattern_language(fact, target)
+        return _pattern_language(fact, target, write_out)
+    if fact.keyword == "notPattern":
+        return _negated_language(fact, target, write_out)
     if fact.keyword == "notEnum":
         if max(map(len, fact.value)) > MAX_EXCLUDED_LENGTH:
             target.gap(fact.pointer)
             return None
         tree = any_text_except(fact.value)
-    elif fact.keyword == "notPattern":
-        if (others := without(ANY_TEXT, parse_pattern(fact.value).tree)) is None:
-            target.gap(fact.pointer)
-            return None
-        tree = others
-        target.costly.add(fact.pointer)
     else:
         source = HINTS[fact.value] if fact.keyword == "hint" else FORMATS[fact.value].pattern
         known = parse_pattern(source, search=False).tree if source else None
@@ -120,7 +118,7 @@ def _language(fact: Fact, target: Target) -> _Language | None:
     return _Language(fact, tree) if target.takes(Feature.PATTERNS, fact.pointer) else None
 
 
-def _pattern_language(fact: Fact, target: Target) -> _Language | None:
+def _pattern_language(fact: Fact, target: Target, write_out: bool) -> _Language | None:
     pattern = parse_pattern(fact.value)
     if not pattern.irregularities and pattern.tree == ANY_TEXT:
         return None
@@ -128,15 +126,25 @@ def _pattern_language(fact: Fact, target: Target) -> _Language | None:
         return None
     if pattern.irregularities == {Irregularity.UNICODE_CLASS} and target.has(Feature.UNICODE_CLASSES):
         return _Language(fact, None, {"pattern": fact.value})
+    if pattern.plain and not (write_out and target.allowance.grants(pattern.tree, pattern.plain.tree)):
+        pattern = pattern.plain
     if pattern.irregularities:
         target.gap(fact.pointer, f"It has {min(pattern.irregularities)}.")
-    if pattern.is_derived:
-        target.costly.add(fact.pointer)
-    return (
-        None
-        if pattern.tree == ANY_TEXT
-        else _Language(fact, pattern.tree, is_exact=not pattern.irregularities)
+    if pattern.tree == ANY_TEXT:
+        return None
+    return _Language(
+        fact, pattern.tree, is_exact=not pattern.irregularities, is_written_out=bool(pattern.plain)
     )
+
+
+def _negated_language(fact: Fact, target: Target, write_out: bool) -> _Language | None:
+    unwanted = parse_pattern(fact.value).tree
+    if write_out and target.takes(Feature.PATTERNS, fact.pointer) and not target.allowance.is_spent:
+        others = without(ANY_TEXT, unwanted)
+        if target.allowance.grants(others, unwanted):
+            return _Language(fact, others, is_written_out=True)
+    target.gap(fact.pointer)
+    return None
 
 
 def _without_implied(languages: list[_Language]) -> list[_Language]:
@@ -147,19 +155,21 @@ def _without_implied(languages: list[_Language]) -> list[_Language]:
     return kept
 
 
-def _joined(languages: list[_Language], target: Target) -> list[_Language]:
-    """With one pattern in place of any two keywords that a small one can stand for."""
-    for one, other in combinations(languages, 2) if target.has(Feature.PATTERNS) else ():
-        pointers = {one.fact.pointer, other.fact.pointer}
-        if one.tree is None or other.tree is None or pointers & target.refused:
-            continue
-        if (both := in_both(one.tree, other.tree)) not in (None, NOTHING):
-            target.costly |= pointers
-            joined = _Language(
-                one.fact, both, is_exact=one.is_exact and other.is_exact, also=(*one.also, *other.facts)
-            )
-            return _joined([joined, *(each for each in languages if each not in (one, other))], target)
-    return languages
+def _joined(languages: list[_Language], target: Target) -> list[_Language] | None:
+    """One pattern that stands for all the keywords, if there is a small one."""
+    trees = [each.tree for each in languages if each.tree]
+    if len(trees) != len(languages) or len(trees) == 1 or not target.has(Feature.PATTERNS):
+        return None
+    if target.allowance.is_spent or any(each.fact.pointer in target.refused for each in languages):
+        return None
+    joined: Tree | None = ANY_TEXT
+    for tree in trees:
+        joined = joined and in_both(joined, tree)
+    if joined == NOTHING or not target.allowance.grants(joined, *trees):
+        return None
+    return [
+        _Language(languages[0].fact, joined, is_written_out=any(each.is_written_out for each in languages))
+    ]
 
 
 def _implies(one: _Language, other: _Language) -> bool:
@@ -172,7 +182,8 @@ def _write_language(language: _Language, target: Target) -> Schema:
     return language.native or {"pattern": write_pattern(language.tree or ANY_TEXT, target)}
 
 
-def _write_with_lengths(language: _Language, shape: Shape, target: Target) -> Schema:
+def _with_lengths(language: _Language, shape: Shape, target: Target) -> tuple[_Language, list[Fact]]:
+    """The language with as many of the lengths as fit into it, and those that do not."""
     shortest, longest = lengths(language.tree or ANY_TEXT)
     if language.fact.keyword == "format":
         _, shortest, longest = FORMATS[language.fact.value]
@@ -181,19 +192,22 @@ def _write_with_lengths(language: _Language, shape: Shape, target: Target) -> Sc
     countable = [fact for fact in binding if fact.value <= MAX_COUNTED_LENGTH]
     only_least = [fact for fact in countable if fact.keyword == "minLength"]
     for facts in (countable, only_least) if target.has(Feature.COUNTED_PATTERNS) else ():
-        extent = Shape(facts=tuple(facts)).extent("Length")
-        if (
-            facts
-            and language.tree
-            and (bounded := with_length(language.tree, *extent)) not in (None, NOTHING)
-        ):
+        if facts and (bounded := _bounded(language, *Shape(facts=tuple(facts)).extent("Length"), target)):
             target.has_counted_lengths = True
-            language = _Language(language.fact, bounded)
-            binding = [fact for fact in binding if fact not in facts]
-            break
-    for fact in binding:
-        target.gap(fact.pointer, f"It cannot be combined with {language.fact.pointer}.")
-    return _write_language(language, target)
+            return _Language(language.fact, bounded), [fact for fact in binding if fact not in facts]
+    return language, binding
+
+
+def _bounded(language: _Language, least: int, most: float, target: Target) -> Tree | None:
+    if (tree := language.tree) is None:
+        return None
+    any_so_long = Repeat(ANY_CHARACTER, least, most)
+    bounded, is_written_out = with_length(tree, least, most), language.is_written_out
+    if bounded is None and (least if most == math.inf else most) <= MAX_FOLLOWED_LENGTH:
+        bounded, is_written_out = None if target.allowance.is_spent else in_both(tree, any_so_long), True
+    if bounded == NOTHING or (is_written_out and not target.allowance.grants(bounded, tree, any_so_long)):
+        return None
+    return bounded
 
 
 def _write_lengths(shape: Shape, target: Target) -> Schema:

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from spyreform.findings import Finding
+from spyreform.lowering.allowance import Allowance
 from spyreform.lowering.features import Feature
 from spyreform.pointers import steps
 
@@ -23,7 +24,7 @@ _FIXES = {
     "minLength": "Put the length in a pattern's own repetition, as in ^[a-z]{2,40}$.",
     "maxLength": "Put the length in a pattern's own repetition, as in ^[a-z]{2,40}$.",
     "patternProperties": "Use patterns that match neither the same names nor a declared property.",
-    "propertyNames": "Use an enum, or a single pattern in an object without other patterns.",
+    "propertyNames": "Use an enum or a short pattern, or declare no properties beside it.",
     "minProperties": "Use required.",
     "maxProperties": "Declare no more properties than are allowed, and set additionalProperties: false.",
     "unevaluatedProperties": "Set additionalProperties in each branch instead.",
@@ -53,14 +54,15 @@ class Target:
     features: frozenset[Feature]
     refused: frozenset[str] = frozenset()
     """Keywords, by pointer, that the backend has turned down although it has the feature."""
+    allowance: Allowance = field(default_factory=Allowance)
     gaps: dict[str, Finding] = field(default_factory=dict)
     notes: dict[tuple[str, str], Finding] = field(default_factory=dict)
     doubts: list[tuple[list[str], Schema]] = field(default_factory=list)
     """Small parts of the result that a backend might turn down, each with the keywords behind it."""
     has_counted_lengths: bool = False
     """Whether a length went into a pattern, which can be slow to compile."""
-    costly: set[str] = field(default_factory=set)
-    """Keywords, by pointer, that can make a grammar large, and so are given up if it does not compile."""
+    large_counts: set[str] = field(default_factory=set)
+    """Keywords, by pointer, that a backend may take one by one and refuse together."""
     spare_name_characters: int = 500
     """For names that become a pattern only to compile sooner. vLLM reads patterns anew for every request."""
 

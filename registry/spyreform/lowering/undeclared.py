@@ -6,12 +6,12 @@ from typing import Any, NamedTuple
 from spyreform.lowering.arrays import Write
 from spyreform.lowering.features import Feature
 from spyreform.lowering.names import NameRules, split_names
-from spyreform.lowering.shapes import ALWAYS, Fact, Shape, Terms, all_of, matches
+from spyreform.lowering.shapes import ALWAYS, Fact, Shape, Terms, all_of
 from spyreform.lowering.solver import Solver
 from spyreform.lowering.target import Target
+from spyreform.patterns.comparison import perhaps_matched
 from spyreform.patterns.overlap import in_both, without
 from spyreform.patterns.parsing import parse_pattern
-from spyreform.patterns.spelling import spell
 from spyreform.patterns.tree import ANY_TEXT, NOTHING, Tree, one_of
 from spyreform.pointers import child, parent
 
@@ -24,6 +24,8 @@ class Keys:
     schema: Any
     terms: Terms | None = None
     """What comes to that schema."""
+    has_declared_names: bool = False
+    """Whether the tree takes in a declared name that has another schema."""
 
 
 class Undeclared(NamedTuple):
@@ -73,7 +75,8 @@ class NameSorter:
                 patterned, rest, pointers = ruled, replace(rest, tree=allowed), [*pointers, pointer]
             else:
                 self._target.gap(pointer)
-        self._record(patterned[0], pointers)
+        for pointer in pointers if any(keys.has_declared_names for keys in patterned[0]) else ():
+            self._target.gap(pointer, "A declared property can come back as an undeclared one.")
         return Undeclared(*patterned, pointers)
 
     def _zones(self, rest: Keys) -> tuple[list[Keys], Keys] | None:
@@ -116,6 +119,9 @@ class NameSorter:
         leaks |= bool(zones) and not (may_close or self._target.has(Feature.NAMES_BEFORE_PATTERNS))
         if leaks and rest.schema is not False:
             parts.append((rest, without(rest.tree, *(each.tree for each in zones))))
+        sources = [rest.tree, *((pattern.plain or pattern).tree for pattern, _ in self._patterns)]
+        if not all(tree == NOTHING or self._target.allowance.grants(tree, *sources) for _, tree in parts):
+            return None
         patterned = [tree and self._without_declared(replace(each, tree=tree)) for each, tree in parts]
         if None in patterned:
             return None
@@ -124,9 +130,11 @@ class NameSorter:
     def _without_declared(self, keys: Keys) -> Keys | None:
         if not (clashing := self._clashing(keys)):
             return keys
-        if (tree := without(keys.tree, one_of(clashing))) is not None:
+        tree = without(keys.tree, one_of(clashing))
+        if tree and self._target.allowance.grants(tree, keys.tree):
             return replace(keys, tree=tree)
-        return None if self._target.has(Feature.NAMES_BEFORE_PATTERNS) else keys
+        is_too_narrow = self._target.has(Feature.NAMES_BEFORE_PATTERNS)
+        return None if is_too_narrow else replace(keys, has_declared_names=True)
 
     def _clashing(self, keys: Keys) -> list[str]:
         """The declared names whose values would be wrong if the pattern matched them too."""
@@ -138,8 +146,7 @@ class NameSorter:
             # A required name that came back would be a repeated key, which no output may have anyway.
             required = set(self._shape.required())
             names = [name for name in unlike if name not in required]
-        pattern = f"^{spell(keys.tree, ascii_only=False)}$"
-        return [name for name in names if matches(pattern, name)]
+        return perhaps_matched(keys.tree, names)
 
     def _is_unharmed(self, name: str, keys: Keys) -> bool:
         if self._declared[name] is False:
@@ -147,10 +154,3 @@ class NameSorter:
         return keys.schema == {} or (
             keys.terms is not None and set(self._shape.member(name)) >= set(keys.terms)
         )
-
-    def _record(self, patterned: list[Keys], pointers: list[str]) -> None:
-        as_written = [pattern.tree for pattern, _ in self._patterns if not pattern.is_derived]
-        if any(keys.tree not in as_written for keys in patterned):
-            self._target.costly.update(pointers)
-        for pointer in pointers if any(map(self._clashing, patterned)) else ():
-            self._target.gap(pointer, "A declared property can come back as an undeclared one.")

@@ -33,7 +33,7 @@ def lower(source: Source, target: Target) -> Schema:
     """Gaps and notes are left in `target`. Raises ConstraintError."""
     solver = Solver(source)
     terms = all_of(source.term(""))
-    if not solver.shapes(terms):
+    if not solver.is_possible(terms):
         raise ConstraintError(
             "unsatisfiable", UNSATISFIABLE, pointer=solver.contradiction(terms), fix=UNSATISFIABLE_FIX
         )
@@ -110,8 +110,9 @@ class _Writer:
         return options[0] if len(options) == 1 else {"anyOf": options}
 
     def _shared_if_long(self, schema: Schema) -> Schema | _Part:
-        """A format's pattern can be kilobytes long, and the engine reads every copy with every request."""
-        if len(schema.get("pattern", "")) < MIN_SHARED_PATTERN:
+        """A pattern or a list of numbers can be kilobytes long, and every request carries every copy."""
+        lists_numbers = any(option["type"] == "number" for option in schema.get("anyOf", ()))
+        if len(schema.get("pattern", "")) < MIN_SHARED_PATTERN and not lists_numbers:
             return schema
         part = _Part(compact_json(schema))
         self._schemas[part] = schema

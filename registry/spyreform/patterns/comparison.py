@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterable
-from functools import lru_cache
+from functools import lru_cache, reduce
 
 from spyreform.patterns.tree import Characters, Either, Repeat, Sequence, TooLarge, Tree
 
@@ -21,6 +21,15 @@ def surely_disjoint(one: Tree, other: Tree) -> bool:
 @lru_cache(maxsize=1024)
 def surely_within(inner: Tree, outer: Tree) -> bool:
     return _no_text(inner, outer, lambda in_outer: not in_outer)
+
+
+def perhaps_matched(tree: Tree, texts: Iterable[str]) -> list[str]:
+    """Those of the texts that the tree has, or all of them if it is too large to tell."""
+    try:
+        automaton = Automaton(tree)
+    except TooLarge:
+        return list(texts)
+    return [text for text in texts if _FINAL in reduce(automaton.after, map(ord, text), automaton.start)]
 
 
 def _no_text(one: Tree, other: Tree, wanted: Callable[[bool], bool]) -> bool:

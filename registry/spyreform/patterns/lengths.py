@@ -2,9 +2,7 @@
 
 import math
 
-from spyreform.patterns.overlap import in_both
 from spyreform.patterns.tree import (
-    ANY_CHARACTER,
     EMPTY,
     NOTHING,
     Characters,
@@ -17,8 +15,6 @@ from spyreform.patterns.tree import (
 )
 
 MAX_CASES = 16
-MAX_FOLLOWED_LENGTH = 16
-"""Where the tree's own counts cannot hold a length, it is followed character by character, up to this."""
 
 
 def lengths(tree: Tree) -> tuple[float, float]:
@@ -40,10 +36,7 @@ def lengths(tree: Tree) -> tuple[float, float]:
 
 def with_length(tree: Tree, least: float, most: float) -> Tree | None:
     """Exactly the texts of the tree that are so long, or None if no small tree says that."""
-    bounded = _Bounder().bound(tree, least, most)
-    if bounded is None and (least if most == math.inf else most) <= MAX_FOLLOWED_LENGTH:
-        return in_both(tree, Repeat(ANY_CHARACTER, int(least), most))
-    return bounded
+    return _Bounder().bound(tree, least, most)
 
 
 class _Bounder:

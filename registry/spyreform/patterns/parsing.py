@@ -41,8 +41,8 @@ class Pattern:
     tree: Tree
     """The whole texts that match. With irregularities, it allows more than those."""
     irregularities: frozenset[Irregularity]
-    is_derived: bool = False
-    """Whether lookaheads or inner anchors were written out, so that the tree is unlike the text."""
+    plain: "Pattern | None" = None
+    """If lookaheads or inner anchors were written out, the pattern that ignores them instead."""
 
 
 @lru_cache(maxsize=256)
@@ -57,10 +57,10 @@ def parse_pattern(text: str, *, search: bool = True) -> Pattern:
         tree = _resolve(tree, anchor, ANY_TEXT if search else EMPTY)
     if not has_assertions(tree):
         return Pattern(tree, frozenset(parser.irregularities))
+    plain = Pattern(_ignoring_assertions(tree), frozenset({*parser.irregularities, Irregularity.ASSERTION}))
     # What stands in for an irregularity allows too much, and so too little inside a negative lookahead.
-    if not parser.irregularities and (derived := without_assertions(tree)) is not None:
-        return Pattern(derived, frozenset(), is_derived=True)
-    return Pattern(_ignoring_assertions(tree), frozenset({*parser.irregularities, Irregularity.ASSERTION}))
+    derived = None if parser.irregularities else without_assertions(tree)
+    return plain if derived is None else Pattern(derived, frozenset(), plain)
 
 
 def _resolve(tree: Tree, anchor: Anchor, padding: Tree) -> Tree:

@@ -97,7 +97,9 @@ def _class(characters: Characters, ascii_only: bool) -> str:
     ranges = ((~characters if negated else characters) - _SURROGATES).ranges
     if not ranges:
         return r"[\s\S]" if negated else r"[^\s\S]"
-    if not negated and len(ranges) == 1 and ranges[0][0] == ranges[0][1]:
+    # In a regex, xgrammar reads a hex digit after a control character's escape as part of it.
+    ranges = tuple(sorted(ranges, key=lambda ends: _is_control(ends[1])))
+    if not negated and len(ranges) == 1 and ranges[0][0] == ranges[0][1] and not _is_control(ranges[0][0]):
         return _character(ranges[0][0], r"\.+*?()|[]{}^$", ascii_only)
     members = "".join(
         "-".join(_character(code, r"\[]^-", ascii_only) for code in sorted({first, last}))
@@ -107,8 +109,12 @@ def _class(characters: Characters, ascii_only: bool) -> str:
 
 
 def _character(code: int, special: str, ascii_only: bool) -> str:
-    if code < 0x20 or code == 0x7F:
+    if _is_control(code):
         return f"\\x{code:02x}"
     if ascii_only and 0x7F < code <= 0xFFFF:
         return f"\\u{code:04x}"
     return "\\" + chr(code) if chr(code) in special else chr(code)
+
+
+def _is_control(code: int) -> bool:
+    return code < 0x20 or code == 0x7F

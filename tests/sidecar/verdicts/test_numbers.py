@@ -38,3 +38,11 @@ def test_guidance_writes_no_negative_multiple_and_that_is_said(guidance, bound, 
 
     assert guidance.allows(verdict, [7, -7]) == [True, False]
     assert pointers(verdict, "narrower") == warnings
+
+
+def test_listed_decimals_are_sent_once(xgrammar):
+    scores = {name: number(minimum=0, maximum=1, multipleOf=0.1) for name in "abc"}
+    verdict = xgrammar.verdict({"type": "object", "properties": scores})
+
+    assert verdict.engine.text.count('"minimum":0.3') == 1
+    assert xgrammar.allows(verdict, [{"a": 0.3, "c": 1}, {"b": 0.35}]) == [True, False]

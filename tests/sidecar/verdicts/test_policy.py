@@ -1,5 +1,7 @@
 """disableFallback, examples, and the schemas inside structural tags."""
 
+import re
+
 import pytest
 
 from spyreform.verdict import Policy
@@ -113,3 +115,19 @@ def test_a_regex_with_a_lookahead_is_enforced(court):
 def test_a_regex_with_a_lookbehind_is_partial(court):
     verdict = court.verdict(regex="[a-z]{2}(?<!x)")
     assert (verdict.enforcement, pointers(verdict, "not_enforced")) == ("Partial", [""])
+
+
+@pytest.mark.parametrize("regex", [r"[^0-9\r\n]+", r"(?!x)[^\r]\rab", r"\S+"])
+def test_a_broad_regex_passes_in_staging(court, regex):
+    verdict = court.verdict(regex=regex, policy=Policy(disable_fallback=True))
+    texts = ["ab", "a\rab", "a\n", "a 1"]
+
+    assert court.allows_texts(verdict, texts) == [bool(re.fullmatch(regex, text)) for text in texts]
+
+
+def test_that_xgrammar_can_stop_a_broad_regex_early_is_said(xgrammar):
+    verdict = xgrammar.verdict(regex=".+")
+    [finding] = verdict.findings
+
+    assert xgrammar.allows_texts(verdict, [""]) == [True]
+    assert (finding.code, "stop too early" in finding.message) == ("backend_quirk", True)

@@ -210,11 +210,16 @@ def test_a_union_that_is_excluded_keeps_its_objects_without_a_tag(guidance):
     assert guidance.allows(verdict, [{}, {"x": 1}]) == [True, False]
 
 
-def test_counts_that_are_too_large_only_together_are_given_up(guidance):
-    lists = {f"list{n}": {"type": "array", "items": {"const": n}, "maxItems": 20_000} for n in range(5)}
-    verdict = guidance.verdict(
-        {"type": "object", "properties": lists | {"few": {"type": "array", "maxItems": 1}}}
-    )
+def test_a_large_union_whose_tags_are_not_required_is_enforced_and_says_what_it_leaves_out(court):
+    def branch(n):
+        return {
+            "type": "object",
+            "properties": {"kind": {"const": n}, **{f"{name}{n}": INTEGER for name in "abcde"}},
+        }
 
-    assert pointers(verdict, "not_enforced") == [f"/properties/{name}/maxItems" for name in lists]
-    assert guidance.allows(verdict, [{"list0": [0], "few": [1]}, {"few": [1, 2]}]) == [True, False]
+    union = {"oneOf": list(map(branch, range(80))), "discriminator": {"propertyName": "kind"}}
+    verdict = court.verdict({"type": "object", "properties": {"it": union}, "required": ["it"]})
+
+    assert verdict.enforcement == "Full"
+    assert "/properties/it/discriminator" in pointers(verdict, "narrower")
+    assert court.allows(verdict, [{"it": {"kind": 79, "a79": 1}}, {"it": {"a79": 1}}]) == [True, False]

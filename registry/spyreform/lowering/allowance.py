@@ -1,0 +1,55 @@
+"""Bounds what patterns that are written out add to a compile, which offline verdicts cannot measure."""
+
+import math
+
+from spyreform.patterns.tree import Characters, Either, Repeat, Sequence, Tree, size
+
+SPARE_COST = 400
+"""A unit is about 10 ms with a real tokenizer."""
+COST_OF_FAILING = 20
+"""Finding that a pattern is too large takes time as well."""
+CLASSES_PER_UNIT = 10
+MIN_BROAD_CLASS = 20
+
+
+class Allowance:
+    """Serves for one lowering."""
+
+    def __init__(self, spare: int = SPARE_COST, *, is_lazy: bool = False) -> None:
+        """A lazy backend looks at the vocabulary only while decoding, so only a pattern's size counts."""
+        self._spare = spare
+        self._is_lazy = is_lazy
+        self._answers: dict[tuple[Tree | None, ...], bool] = {}
+        self.is_used = False
+
+    @property
+    def is_spent(self) -> bool:
+        return self._spare <= 0
+
+    def grants(self, derived: Tree | None, *sources: Tree) -> bool:
+        """Whether a tree may stand for those that it was made from. Its copies are compiled only once."""
+        if derived in sources:
+            return True
+        if (key := (derived, *sources)) not in self._answers:
+            cost = (
+                math.inf if derived is None else max(0, self._cost(derived) - sum(map(self._cost, sources)))
+            )
+            self._answers[key] = granted = cost < self._spare
+            self._spare -= int(cost) if granted else COST_OF_FAILING
+            self.is_used |= granted
+        return self._answers[key]
+
+    def _cost(self, tree: Tree) -> int:
+        return size(tree) // CLASSES_PER_UNIT + (0 if self._is_lazy else _broad_positions(tree))
+
+
+def _broad_positions(tree: Tree) -> int:
+    """With counts unrolled. At each of them, xgrammar tries much of the vocabulary."""
+    match tree:
+        case Characters(ranges):
+            return int(sum(last + 1 - first for first, last in ranges) >= MIN_BROAD_CLASS)
+        case Sequence(children) | Either(children):
+            return sum(map(_broad_positions, children))
+        case Repeat(body, least, most):
+            return _broad_positions(body) * (max(least, 1) if most == math.inf else int(most))
+    return 0

@@ -1,0 +1,77 @@
+"""Writing patterns out never leaves a schema worse off than reporting them would."""
+
+import pytest
+
+from tests.harness.judging import pointers
+
+INTEGER = {"type": "integer"}
+
+
+def string(pattern, **keywords):
+    return {"type": "string", "pattern": pattern, **keywords}
+
+
+def closed_object(properties, **keywords):
+    return {"type": "object", "properties": properties, "additionalProperties": False, **keywords}
+
+
+def test_a_pattern_with_many_broad_counts_is_written_out_only_for_a_backend_that_is_lazy(court):
+    verdict = court.verdict(string(r"^(?!\s*$).{1,50}$"))
+
+    is_lazy = court.backend == "guidance"
+    assert pointers(verdict, "not_enforced") == ([] if is_lazy else ["/pattern"])
+    assert court.allows(verdict, ["a", "a" * 51, " "]) == [True, False, not is_lazy]
+
+
+def test_a_schema_has_one_allowance_and_copies_of_a_pattern_use_it_once(xgrammar):
+    def gaps(counts):
+        fields = {f"f{n}": string(rf"^(?!\s*$).{{1,{count}}}$") for n, count in enumerate(counts)}
+        return pointers(xgrammar.verdict(closed_object(fields)), "not_enforced")
+
+    assert gaps([20] * 5) == []
+    assert gaps([20, 21]) == ["/properties/f1/pattern"]
+
+
+@pytest.mark.parametrize(
+    ("keywords", "gap"),
+    [({"pattern": "^(?!.*--)[a-z-]+$"}, "/pattern"), ({"not": {"pattern": "--"}}, "/not")],
+)
+def test_a_string_keeps_its_end_where_only_that_or_a_lookahead_can_be_had(xgrammar, keywords, gap):
+    verdict = xgrammar.verdict({"type": "string", "maxLength": 63, **keywords})
+
+    assert pointers(verdict, "not_enforced") == [gap]
+    assert xgrammar.allows(verdict, ["a" * 63, "a" * 64]) == [True, False]
+
+
+def test_a_union_of_many_overlapping_patterns_is_served(xgrammar):
+    words = ["error", "warn", "info", "debug", "trace", "fatal", "notice", "panic", "alert", "crit", "emerg"]
+    verdict = xgrammar.verdict({"oneOf": [string(word) for word in words]})
+
+    assert pointers(verdict, "not_enforced") == ["/oneOf"]
+    assert xgrammar.allows(verdict, ["an error", "nothing"]) == [True, False]
+
+
+@pytest.mark.parametrize("length", [65, 200])
+def test_a_long_declared_name_beside_a_pattern_is_served(court, length):
+    name = ("abcdefghij" * 20)[:length]
+    verdict = court.verdict(closed_object({name: INTEGER}, patternProperties={"^[a-z]+$": {}}))
+
+    assert court.allows(verdict, [{name: 1, "b": "x"}, {"B": 1}]) == [True, False]
+    assert verdict.enforcement == "Partial" or court.allows(verdict, [{name: "x"}]) == [False]
+
+
+def test_counts_that_are_too_large_only_together_are_all_that_is_given_up(guidance):
+    lists = {f"list{n}": {"type": "array", "items": {"const": n}, "maxItems": 20_000} for n in range(5)}
+    others = {"few": {"type": "array", "maxItems": 1}, "code": string("^(?!0)[0-9]+$")}
+    verdict = guidance.verdict(closed_object(lists | others))
+
+    assert pointers(verdict, "not_enforced") == [f"/properties/{name}/maxItems" for name in lists]
+    values = [{"list0": [0], "few": [1], "code": "10"}, {"few": [1, 2]}, {"code": "01"}]
+    assert guidance.allows(verdict, values) == [True, False, False]
+
+
+def test_a_regex_is_not_written_out_to_where_the_engine_would_time_out(xgrammar):
+    verdict = xgrammar.verdict(regex=r"(?!\s*$).{1,60}")
+
+    assert pointers(verdict, "not_enforced") == [""]
+    assert verdict.engine.text.count("{") == 1
