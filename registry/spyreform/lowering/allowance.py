@@ -20,7 +20,10 @@ class Allowance:
         self._spare = spare
         self._is_lazy = is_lazy
         self._answers: dict[tuple[Tree | None, ...], bool] = {}
-        self.is_used = False
+
+    @property
+    def is_used(self) -> bool:
+        return any(self._answers.values())
 
     @property
     def is_spent(self) -> bool:
@@ -36,7 +39,6 @@ class Allowance:
             )
             self._answers[key] = granted = cost < self._spare
             self._spare -= int(cost) if granted else COST_OF_FAILING
-            self.is_used |= granted
         return self._answers[key]
 
     def _cost(self, tree: Tree) -> int:

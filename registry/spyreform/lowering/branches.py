@@ -27,10 +27,9 @@ def narrowed_branch(shape: Shape, source: Source, *, may_close: bool) -> Shape:
 
 
 def _says_nothing_of_other_names(shape: Shape) -> bool:
-    clauses = shape.clauses()
     return (
         not shape.keep_open
         and not shape.find("propertyNames", "minProperties", "opaque")
-        and not any(clause.value.others or clause.value.patterned for clause in clauses)
-        and any(clause.value.named and clause.pointer.endswith("/properties") for clause in clauses)
+        and not any(clause.value.others or clause.value.patterned for clause in shape.clauses())
+        and shape.declares_properties()
     )

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from spyreform.lowering.features import Feature
 from spyreform.lowering.shapes import ALWAYS, Fact, Shape, Term, Terms, Types, all_of
 from spyreform.lowering.solver import Solver
-from spyreform.lowering.strings import write_string
+from spyreform.lowering.strings import TEXT_KEYWORDS, write_string
 from spyreform.lowering.target import Target
 from spyreform.patterns.comparison import surely_disjoint
 from spyreform.patterns.overlap import in_both, without
@@ -55,7 +55,7 @@ def _as_tree(strings: Shape) -> Tree | None:
         return one_of(value for value in values.values() if isinstance(value, str))
     if strings.find("opaque"):
         return None
-    if not strings.find("pattern", "format", "hint", "notEnum", "notPattern"):
+    if not strings.find(*TEXT_KEYWORDS):
         return Repeat(ANY_CHARACTER, *strings.extent("Length"))
     # A backend of our own making, which has patterns and nothing else, gets the rule as one pattern.
     patterns_only = Target(

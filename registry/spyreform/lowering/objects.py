@@ -119,11 +119,9 @@ class ObjectWriter:
         return not (is_stated or self._shape.keep_open or self._target.has(Feature.OPEN_BY_DEFAULT))
 
     def _declares_enough(self) -> bool:
-        declares = any(
-            clause.value.named for clause in self._clauses if clause.pointer.endswith("/properties")
-        )
+        least = max(1, self._shape.extent("Properties")[0])
         # With no property left to write, the backend would take it for any object at all.
-        return declares and max(1, self._shape.extent("Properties")[0]) <= len(self._properties)
+        return self._shape.declares_properties() and least <= len(self._properties)
 
     def _write_patterned(self, undeclared: Undeclared) -> Schema:
         patterned, rest, pointers = undeclared

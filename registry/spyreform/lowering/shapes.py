@@ -152,6 +152,10 @@ class Shape:
     def clauses(self) -> list[Fact]:
         return sorted(self.find("members"), key=lambda fact: fact.is_conditional)
 
+    def declares_properties(self) -> bool:
+        """With `properties`, and not only by what a negation or a dependency says of a name."""
+        return any(fact.value.named and fact.pointer.endswith("/properties") for fact in self.find("members"))
+
     def names(self) -> list[str]:
         """In the order of generation: declared properties first, then those that are only required."""
         declared = [name for fact in self.clauses() for name in fact.value.named]

@@ -16,6 +16,8 @@ from spyreform.patterns.parsing import Irregularity, parse_pattern
 from spyreform.patterns.spelling import as_json_source, is_plain, spell
 from spyreform.patterns.tree import ANY_CHARACTER, ANY_TEXT, NOTHING, Repeat, Tree
 
+TEXT_KEYWORDS = ("pattern", "format", "hint", "notEnum", "notPattern")
+"""Those that say more of a string than its length."""
 MAX_COUNTED_LENGTH = 2048
 MAX_FOLLOWED_LENGTH = 16
 """Where a pattern's own counts cannot hold a length, it is followed character by character, up to this."""
@@ -51,7 +53,7 @@ def is_possible_string(shape: Shape) -> bool:
 
 
 def write_string(shape: Shape, target: Target, *, write_out: bool = True) -> Schema:
-    facts = _with_one_exclusion(shape.find("pattern", "format", "hint", "notEnum", "notPattern"), target)
+    facts = _with_one_exclusion(shape.find(*TEXT_KEYWORDS), target)
     languages = _without_implied([each for fact in facts if (each := _language(fact, target, write_out))])
     if not languages:
         return {"type": "string", **_write_lengths(shape, target)}

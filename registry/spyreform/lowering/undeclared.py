@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 
 from spyreform.lowering.arrays import Write
 from spyreform.lowering.features import Feature
-from spyreform.lowering.names import NameRules, split_names
-from spyreform.lowering.shapes import ALWAYS, Fact, Shape, Terms, all_of
+from spyreform.lowering.names import NameRules, Zone, split_names
+from spyreform.lowering.shapes import Fact, Shape, Terms
 from spyreform.lowering.solver import Solver
 from spyreform.lowering.target import Target
 from spyreform.patterns.comparison import perhaps_matched
@@ -61,7 +61,7 @@ class NameSorter:
 
     def sort(self, rules: NameRules, *, may_close: bool) -> Undeclared:
         """With `may_close`, the backend is free to write no name of the rest."""
-        terms = all_of(*(clause.value.others or ALWAYS for clause in self._clauses))
+        terms = Zone(ANY_TEXT, matched=()).terms(self._clauses)
         plain_rest = Keys(ANY_TEXT, self._write(terms), terms)
         zones, rest = self._zones(plain_rest) or ([], self._any_member(plain_rest))
         pointers = [pointer for _, pointer in self._patterns] if zones else []

@@ -95,9 +95,8 @@ def _cheapest(sizes: dict[tuple[int, int], int]) -> int:
 
     def copied(state: int) -> tuple[int, int]:
         ins, outs, loop = inwards[state], outwards[state], sizes.get((state, state), 0)
-        return sum(ins) * (len(outs) - 1) + sum(outs) * (len(ins) - 1) + loop * (
-            len(ins) * len(outs) - 1
-        ), -state
+        of_ways = sum(ins) * (len(outs) - 1) + sum(outs) * (len(ins) - 1)
+        return of_ways + loop * (len(ins) * len(outs) - 1), -state
 
     return min(inwards.keys() - {EXIT}, key=copied)
 
