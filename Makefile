@@ -8,6 +8,9 @@ BIN := .venv/bin
 PYTEST = $(BIN)/pytest $(ARGS)
 PARALLEL ?= --numprocesses=auto --maxprocesses=4 --dist=loadfile
 
+# Tests start thousands of Python processes, and without bytecode each would compile our source anew.
+unexport PYTHONDONTWRITEBYTECODE
+
 .DEFAULT_GOAL := help
 .PHONY: help demo down image test test-without-node quick lint test-unit test-sidecar test-control-plane test-engine \
 	test-engine-red-hat test-cluster architectures bench format generate requirements venv python
