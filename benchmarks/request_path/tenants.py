@@ -19,6 +19,7 @@ from spyreform.verdict import Policy
 from tests.harness.tokens import Signer, access_for
 
 MANY = 1000
+SLOTS = 4
 
 
 async def tenant_cost(traffic: Traffic, folder: Path, bare: Contender, rounds: int) -> list[Row]:
@@ -38,7 +39,7 @@ async def tenant_cost(traffic: Traffic, folder: Path, bare: Contender, rounds: i
 
     loads = {"bare": load(bare, 1)}
     async with contextlib.AsyncExitStack() as running:
-        for name, count, slots in (("free slots", 1, 32), ("one tenant", 1, 4), ("many", MANY, 4)):
+        for name, count, slots in (("free slots", 1, 32), ("one tenant", 1, SLOTS), ("many", MANY, SLOTS)):
             entries = {f"{tenant}/triage": Entry(candidate=version) for tenant in tenants[:count]}
             catalog = Catalog().updated(Policy(), entries, access_for(signer, tenants=tenants[:count]))
             flags = ("--service-accounts", f"--slots={slots}")
@@ -46,9 +47,13 @@ async def tenant_cost(traffic: Traffic, folder: Path, bare: Contender, rounds: i
             sidecar = await running.enter_async_context(starting)
             await load(sidecar, count, MANY).microseconds()  # A token is verified only when it is new.
             loads[name] = load(sidecar, count)
-        costs = await Rounds.of(loads, rounds)
+        at_once = await Rounds.of({name: loads[name] for name in ("bare", "free slots", "one tenant")}, rounds)
+        with traffic.engine_slots(SLOTS):
+            in_turn = await Rounds.of({name: loads[name] for name in ("bare", "one tenant", "many")}, rounds)
     return [
-        costs.row("Request: with a token, 32 slots", "free slots", "bare", 1.5),
-        costs.row("Request: with a token, 4 slots and a queue", "one tenant", "bare", 1.5),
-        costs.row("Request: the same, from 1,000 tenants", "many", "one tenant", 1.1),
+        at_once.row("Request: with a token, 32 slots", "free slots", "bare", 1.5),
+        at_once.row("Request: with a token, a queue that only the sidecar has", "one tenant", "bare"),
+        in_turn.row("Request: bare proxy, an engine of 4 slots", "bare"),
+        in_turn.row("Request: with a token and the queue, that engine", "one tenant", "bare", 1.5),
+        in_turn.row("Request: the same, from 1,000 tenants", "many", "one tenant", 1.1),
     ]

@@ -3,7 +3,7 @@
 import asyncio
 import contextlib
 import itertools
-from collections.abc import AsyncIterator, Awaitable, Callable, Iterable
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Iterator
 from contextlib import AbstractAsyncContextManager
 from typing import Any, TypeVar
 
@@ -15,6 +15,8 @@ from spyreform_sidecar.readiness.canary import ROUTE_CANARY
 from tests.scripted_engine import Reply, ScriptedEngine
 
 CONNECTIONS = 16
+ANSWER_SECONDS = 0.01
+"""Long enough that the engine's slots set the pace, and not the proxy."""
 TOKEN_LENGTH = Reply.token_length
 
 Job = TypeVar("Job")
@@ -36,6 +38,7 @@ class Traffic:
     def __init__(self, engine: ScriptedEngine, session: aiohttp.ClientSession) -> None:
         self.engine_url = engine.url
         self.session = session
+        self._engine = engine
         self._numbers = itertools.count()
         self._tokens_read: dict[str, asyncio.Semaphore] = {}
         engine.responder = self._echo
@@ -64,6 +67,22 @@ class Traffic:
                         break
         del self._tokens_read[user]
         return line.startswith(b"data: [DONE]")
+
+    @contextlib.contextmanager
+    def engine_slots(self, count: int) -> Iterator[None]:
+        """Has the engine work on only so many answers at once, as a real one does."""
+        slots = asyncio.Semaphore(count)
+
+        async def in_turn(path: str, body: dict[str, Any]) -> Reply:
+            async with slots:
+                await asyncio.sleep(ANSWER_SECONDS)
+                return await self._echo(path, body)
+
+        self._engine.responder = in_turn
+        try:
+            yield
+        finally:
+            self._engine.responder = self._echo
 
     def _post(
         self, url: str, body: dict[str, Any], token: str = ""

@@ -61,7 +61,7 @@ class EngineConstraint(Model):
 
     def structured_outputs(self) -> dict[str, Any]:
         """The request field. A schema goes as a string, which vLLM uses untouched."""
-        return {self.kind.value: json.loads(self.text) if self.kind is Kind.CHOICE else self.text}
+        return {str(self.kind): json.loads(self.text) if self.kind is Kind.CHOICE else self.text}
 
 
 class Verdict(Model):

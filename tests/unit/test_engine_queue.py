@@ -4,6 +4,7 @@ import asyncio
 import heapq
 import itertools
 import random
+import time
 from collections import Counter
 
 import pytest
@@ -179,6 +180,23 @@ async def test_only_a_tenant_that_is_over_its_share_is_refused_for_waiting():
     for ticket in running:
         queue.leave(ticket)
     assert [each.flow.tenant for each in await asyncio.gather(small, cases)] == ["small", "busy"]
+
+
+async def test_each_request_waits_its_own_time_and_a_shorter_limit_holds_at_once():
+    table = SchemaTable()
+    table.policy = Policy(max_queue_seconds=3600)
+    queue = EngineQueue(table, 1, 1024)
+    await queue.enter("busy")
+    [older] = await line_up(queue, "busy")
+    table.policy = table.policy.model_copy(update={"max_queue_seconds": 0.02})
+
+    for _ in range(2):
+        began = time.monotonic()
+        with pytest.raises(QueueFullError):
+            await queue.enter("busy")
+        assert time.monotonic() - began >= 0.02
+
+    assert isinstance(older.exception(), QueueFullError)
 
 
 async def test_a_caller_that_hangs_up_pays_for_every_answer_that_it_asked_for(monkeypatch):

@@ -44,6 +44,8 @@ class _Flow:
     """A heap of its waiting tickets, which may still hold some that have left."""
     place: "tuple[float, int, _Flow] | None" = None
     """Its one entry in the queue's heap that counts."""
+    timer: asyncio.TimerHandle | None = None
+    """Due no later than its oldest ticket. One for each ticket would cost more than the rest of the queue."""
     usual_tokens: float = 0
     usual_seconds: float = 0
 
@@ -60,7 +62,6 @@ class Ticket:
     """What it was charged when it got its slots, divided by the weight."""
     granted: asyncio.Future[None] | None = None
     """Set while it waits."""
-    timer: asyncio.TimerHandle | None = None
 
 
 class EngineQueue:
@@ -167,24 +168,21 @@ class EngineQueue:
         heapq.heappush(self._next, flow.place)
 
     def _line_up(self, ticket: Ticket, priority: int) -> asyncio.Future[None]:
-        flow, loop = ticket.flow, asyncio.get_running_loop()
-        granted = ticket.granted = loop.create_future()
+        flow = ticket.flow
+        granted = ticket.granted = asyncio.Future()
         heapq.heappush(flow.line, (priority, next(self._numbers), ticket))
         if not flow.waiting:
             self._place(flow)
         flow.waiting += ticket.width
         self.waiting += ticket.width
         if not flow.is_background:
-            seconds = self._table.limits_of(flow.tenant).max_queue_seconds
-            ticket.timer = loop.call_later(seconds, self._time_out, ticket, seconds)
+            self._time_out_by(flow, ticket.since + self._table.limits_of(flow.tenant).max_queue_seconds)
             if self.waiting > self._size:
                 self._make_room()
         return granted
 
     def _stop_waiting(self, ticket: Ticket) -> None:
         flow, ticket.granted = ticket.flow, None
-        if ticket.timer:
-            ticket.timer.cancel()
         flow.waiting -= ticket.width
         self.waiting -= ticket.width
         if len(flow.line) > 2 * flow.waiting:
@@ -200,12 +198,24 @@ class EngineQueue:
         """Of the slots, among those who want some now."""
         return self.slots * flow.weight / sum(each.weight for each in self._active)
 
-    def _time_out(self, ticket: Ticket, seconds: float) -> None:
-        flow = ticket.flow
-        if flow.running + flow.waiting > max(ticket.width, self._share(flow)):
-            self._refuse(ticket, f"The request has waited for {seconds} s (tenants.maxQueueSeconds)")
-        else:
-            ticket.timer = asyncio.get_running_loop().call_later(seconds, self._time_out, ticket, seconds)
+    def _time_out_by(self, flow: _Flow, moment: float) -> None:
+        if flow.timer:
+            if flow.timer.when() <= moment:
+                return
+            flow.timer.cancel()
+        flow.timer = asyncio.get_running_loop().call_at(moment, self._time_out, flow)
+
+    def _time_out(self, flow: _Flow) -> None:
+        flow.timer, now = None, time.monotonic()
+        seconds = self._table.limits_of(flow.tenant).max_queue_seconds
+        for ticket in sorted((each for *_, each in flow.line if each.granted), key=lambda each: each.since):
+            if ticket.since + seconds > now:
+                self._time_out_by(flow, ticket.since + seconds)
+                return
+            if flow.running + flow.waiting > max(ticket.width, self._share(flow)):
+                self._refuse(ticket, f"The request has waited for {seconds} s (tenants.maxQueueSeconds)")
+            else:
+                self._time_out_by(flow, now + seconds)
 
     def _make_room(self) -> None:
         callers = [each for each in self._active if each.waiting and not each.is_background]

@@ -13,7 +13,7 @@ class Traffic:
     """A `schema` is the `namespace/name` of a registered one, or None for any other request."""
 
     def __init__(self) -> None:
-        self.in_flight: Counter[str | None] = Counter()
+        self.in_flight: dict[str | None, int] = {}
         self.answers: Counter[str | None] = Counter()
         self.inline_bytes = 0
         """What inline grammars have added to the engine's cache since `forget_inline`."""
@@ -22,13 +22,12 @@ class Traffic:
 
     def entered(self, schema: str | None) -> None:
         """A generation is about to be sent to the engine."""
-        self.in_flight[schema] += 1
+        self.in_flight[schema] = self.in_flight.get(schema, 0) + 1
 
     def left(self, schema: str | None, *, engine_failed: bool) -> None:
         """It has ended in any way. `engine_failed`: with a 5xx, or a broken connection to the engine."""
-        self.in_flight[schema] -= 1
-        if not self.in_flight[schema]:
-            del self.in_flight[schema]
+        if others := self.in_flight.pop(schema) - 1:
+            self.in_flight[schema] = others
         self._left_at[schema] = time.monotonic()
         if not engine_failed:
             self.answers[schema] += 1

@@ -55,13 +55,15 @@ class Reservation:
         """
         whole = max(size, expected)
         pool = self._budget.small if whole <= SMALL_BYTES else self._budget.large
-        if (more := whole - self._size if pool is self._pool else whole) > 0:
-            self._require(pool, more)
+        more = whole - self._size if pool is self._pool else whole
+        if more > 0 and not pool.fits(self.tenant, more):
+            raise self._refusal(pool)
         self._move(pool, size)
 
     def overdraw(self, size: int) -> None:
         """Refused only if the tenant is already over. Else uploads could take all, and none could finish."""
-        self._require(self._pool, 0)
+        if not self._pool.fits(self.tenant, 0):
+            raise self._refusal(self._pool)
         self._move(self._pool, size)
 
     def may_keep(self, size: int | None) -> bool:
@@ -80,17 +82,15 @@ class Reservation:
             self._move(self._pool, 0)
 
     def _move(self, pool: MemoryPool, size: int) -> None:
-        if self._size:
+        if pool is not self._pool:
             self._pool.add(self.tenant, -self._size)
-        if size:
-            pool.add(self.tenant, size)
-        self._pool, self._size = pool, size
+            self._pool, self._size = pool, 0
+        pool.add(self.tenant, size - self._size)
+        self._size = size
 
-    def _require(self, pool: MemoryPool, more: int) -> None:
-        if pool.fits(self.tenant, more):
-            return
+    def _refusal(self, pool: MemoryPool) -> ApiError:
         if pool.held.get(self.tenant, 0) > self._size:
             message = "The tenant's requests under way hold all the memory that it may use."
-            raise ApiError(429, "too_many_bytes", message, retry_after=RETRY_SECONDS)
+            return ApiError(429, "too_many_bytes", message, retry_after=RETRY_SECONDS)
         message = "Other requests hold the memory that this one needs."
-        raise ApiError(503, "overloaded", message, retry_after=RETRY_SECONDS)
+        return ApiError(503, "overloaded", message, retry_after=RETRY_SECONDS)

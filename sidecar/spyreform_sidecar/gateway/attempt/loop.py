@@ -97,10 +97,9 @@ async def _pass_on(context: RequestContext, response: aiohttp.ClientResponse) ->
 
 def _tokens(plan: Plan, reply: Reply | None, stream: StreamRelay | None) -> tuple[int, int]:
     """Of the prompt and of the answer. A stream that was cut short has no usage, so its pieces count."""
-    prompt, completion = plan.dialect.usage_fields
-    match reply and reply.usage:
-        case dict(usage):
-            return usage.get(prompt) or 0, usage.get(completion) or 0
+    if reply and isinstance(usage := reply.usage, dict):
+        prompt, completion = plan.dialect.usage_fields
+        return usage.get(prompt) or 0, usage.get(completion) or 0
     return 0, stream.pieces if stream else 0
 
 

@@ -135,6 +135,7 @@ class Dialect(ABC):
     reports_stop_strings: ClassVar[bool] = False
     """Whether the engine says so when one of the request's stop strings ended an answer."""
     reports_aborts: ClassVar[bool] = True
+    stores_responses: ClassVar[bool] = False
 
     def constrain(self, body: Json, constraint: EngineConstraint) -> None:
         body["structured_outputs"] = constraint.structured_outputs()
@@ -160,8 +161,10 @@ class Dialect(ABC):
 
     def limit_field(self, body: Json) -> str | None:
         """The one in which the request limits tokens. Of several, the engine takes the last."""
-        given = [name for name in self.limit_fields if body.get(name) is not None]
-        return given[-1] if given else None
+        for name in reversed(self.limit_fields):
+            if body.get(name) is not None:
+                return name
+        return None
 
     def tools(self, body: Json) -> list[Tool]:
         return []

@@ -29,6 +29,7 @@ _FINISHES = {"completed": Finish.COMPLETE, "incomplete": Finish.TOKEN_LIMIT}
 class Responses(Dialect):
     path = "/v1/responses"
     constraint_fields = ("structured_outputs", "text.format")
+    stores_responses = True
     limit_fields = ("max_output_tokens",)
     reports_aborts = False  # vLLM calls an aborted answer `completed`.
 

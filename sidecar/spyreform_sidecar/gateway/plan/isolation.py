@@ -5,7 +5,6 @@ import secrets
 from spyreform_sidecar.gateway.bodies import Json, objects
 from spyreform_sidecar.gateway.context import Request
 from spyreform_sidecar.gateway.dialects.base import Dialect
-from spyreform_sidecar.gateway.dialects.responses import Responses
 from spyreform_sidecar.gateway.errors import invalid_field
 
 
@@ -15,9 +14,8 @@ def isolate(request: Request, dialect: Dialect, tenant: str) -> None:
     if (salt := body.get("cache_salt")) is not None and not isinstance(salt, str):
         raise invalid_field("cache_salt", "a string")
     body["cache_salt"] = f"{tenant}/{salt or ''}"
-    for part in _media_with_ids(body):
-        part["uuid"] = f"{tenant}/{part['uuid']}"
-    if isinstance(dialect, Responses):
+    _isolate_media(body, tenant)
+    if dialect.stores_responses:
         _isolate_stored_responses(body, tenant)
     request.edited = True
 
@@ -38,11 +36,10 @@ def _isolate_stored_responses(body: Json, tenant: str) -> None:
             body[param] = prefix + given.removeprefix(prefix)
 
 
-def _media_with_ids(body: Json) -> list[Json]:
+def _isolate_media(body: Json, tenant: str) -> None:
     """vLLM keeps an image under the `uuid` that its sender chose, and gives it to whoever sends the same."""
-    return [
-        part
-        for message in objects(body.get("messages")) + objects(body.get("input"))
-        for part in objects(message.get("content")) + objects(message.get("output"))
-        if part.get("uuid") is not None
-    ]
+    for message in objects(body.get("messages")) + objects(body.get("input")):
+        for parts in (message.get("content"), message.get("output")):
+            for part in parts if isinstance(parts, list) else ():
+                if isinstance(part, dict) and part.get("uuid") is not None:
+                    part["uuid"] = f"{tenant}/{part['uuid']}"

@@ -51,12 +51,14 @@ class Planner:
         priority = options.take_priority(request)
         if context.authenticated:
             isolate(request, dialect, context.tenant)
-        if request.edited:  # Now, while its constraints are still in the fields where the client put them.
+        reference = await take_model_reference(body, self._services.engine)
+        if request.edited and reference is None:
+            # It may need no other edit, and its constraints are still where the client put them.
             request.raw, request.edited = dump_body(body), False
         requested = take_constraints(body)
         if requested.inline or "tools" in body:  # It may have to wait for the compiler.
             context.request_memory.overdraw(2 * len(request.raw) + parsed_size(request.raw))
-        if (reference := await take_model_reference(body, self._services.engine)) is not None:
+        if reference is not None:
             requested.names["model"] = reference
         options.refuse_what_harms_others(body, constrained=bool(requested.names or requested.inline))
         forced = options.forced_tools(dialect, body)
@@ -143,7 +145,7 @@ def _plan_rendering(
 
 def _constrain(plan: Plan, request: Request, grammar: EngineConstraint) -> None:
     """Also if the body goes as it came, since a later step may yet edit it."""
-    if isinstance(plan.dialect, Messages) and (plan.calls or grammar.kind is not Kind.JSON):
+    if (plan.calls or grammar.kind is not Kind.JSON) and isinstance(plan.dialect, Messages):
         plan.dialect, request.body, request.edited = MessagesOverChat(), as_chat_request(request.body), True
     if plan.calls:
         request.body["tool_choice"], request.edited = "none", True  # The prompt still has the tools.
