@@ -43,8 +43,8 @@ class Clients:
         self.tokens: Counter[str] = Counter()
         self._http, self._url, self._model = http, url, model
 
-    async def ask(self, tenant: str, tokens: int) -> float:
-        body = {"model": self._model, "prompt": "Go", "max_tokens": tokens, "ignore_eos": True}
+    async def ask(self, tenant: str, tokens: int, choices: int = 1) -> float:
+        body = {"model": self._model, "prompt": "Go", "max_tokens": tokens, "ignore_eos": True, "n": choices}
         began = time.monotonic()
         async with self._http.post(
             f"{self._url}/v1/completions", json=body, headers={"x-api-key": tenant}
@@ -53,10 +53,12 @@ class Clients:
         return time.monotonic() - began
 
     @contextlib.asynccontextmanager
-    async def keeping_open(self, tenant: str, requests: int, tokens: int) -> AsyncIterator[None]:
+    async def keeping_open(
+        self, tenant: str, requests: int, tokens: int, choices: int = 1
+    ) -> AsyncIterator[None]:
         async def keep_asking() -> None:
             while True:
-                await self.ask(tenant, tokens)
+                await self.ask(tenant, tokens, choices)
 
         async with asyncio.TaskGroup() as tasks:
             clients = [tasks.create_task(keep_asking()) for _ in range(requests)]
@@ -83,6 +85,9 @@ async def measure(http: aiohttp.ClientSession, url: str, engine_url: str, model:
         sampler = asyncio.create_task(sample_busy_slots(http, engine_url, shares))
         times = [await clients.ask("small", LONG) for _ in range(SAMPLES if url != engine_url else 3)]
         sampler.cancel()
+    async with clients.keeping_open("busy", 1, LONG, choices=40):
+        await asyncio.sleep(answer)
+        beside_batch = max([await clients.ask("small", LONG) for _ in range(3 if url != engine_url else 1)])
     ratios = []
     for heavy, light in ((SHORT, LONG), (LONG, SHORT)):
         async with clients.keeping_open("heavy", 12, heavy), clients.keeping_open("light", 12, light):
@@ -90,7 +95,7 @@ async def measure(http: aiohttp.ClientSession, url: str, engine_url: str, model:
             clients.tokens.clear()
             await asyncio.sleep(ANSWERS_COUNTED * answer / (1 if url != engine_url else 6))
             ratios.append(clients.tokens["heavy"] / clients.tokens["light"])
-    return median(times) / answer, max(times) / answer, fmean(shares), *ratios
+    return median(times) / answer, max(times) / answer, beside_batch / answer, fmean(shares), *ratios
 
 
 async def one_catalog() -> AsyncIterator[Catalog]:
@@ -109,13 +114,17 @@ async def compare(engine_url: str, model: str, keys: Path) -> None:
         while lifecycle.report().phase is not Phase.READY:
             await asyncio.sleep(0.2)
         url = f"http://127.0.0.1:{listeners.api.getsockname()[1]}"
-        usual, slowest, busy, *ratios = await measure(http, url, engine_url, model)
-        bare_usual, _, bare_busy, *bare_ratios = await measure(http, engine_url, engine_url, model)
+        usual, slowest, batch, busy, *ratios = await measure(http, url, engine_url, model)
+        bare_usual, _, bare_batch, bare_busy, *bare_ratios = await measure(
+            http, engine_url, engine_url, model
+        )
     print(HEADER)
     figure = f"{usual:.2f}, at most {slowest:.2f}; {bare_usual:.1f} on the bare engine"
     print(
         Row("A small tenant's time beside 40 open requests, in answers", figure, "under 2.5", slowest < 2.5)
     )
+    figure = f"{batch:.2f}; {bare_batch:.1f} bare"
+    print(Row("The same beside one request for 40 choices", figure, "under 2.5", batch < 2.5))
     print(Row("Slots busy meanwhile", f"{busy:.1%}; {bare_busy:.1%} bare", "over 90%", busy > 0.9))
     for length, ratio, bare in zip(("short", "long"), ratios, bare_ratios, strict=True):
         what = f"Tokens of weight 3 against weight 1, if the first has the {length} answers"
@@ -125,14 +134,17 @@ async def compare(engine_url: str, model: str, keys: Path) -> None:
 async def on_scripted_engine(keys: Path) -> None:
     slots = asyncio.Semaphore(SLOTS)
 
-    async def write(path: str, body: dict[str, Any]) -> Reply:
+    async def write(tokens: int) -> Reply:
+        async with slots:
+            await asyncio.sleep(tokens * SCRIPTED_TOKEN_SECONDS)
+        return Reply("word" * tokens)
+
+    async def respond(path: str, body: dict[str, Any]) -> Reply | list[Reply]:
         if "ignore_eos" not in body:
             return canary_reply(body) or Reply()
-        async with slots:
-            await asyncio.sleep(body["max_tokens"] * SCRIPTED_TOKEN_SECONDS)
-        return Reply("word" * body["max_tokens"])
+        return await asyncio.gather(*(write(body["max_tokens"]) for _ in range(body["n"])))
 
-    async with ScriptedEngine(write, record=False) as engine:
+    async with ScriptedEngine(respond, record=False) as engine:
         await compare(engine.url, engine.model, keys)
 
 

@@ -644,3 +644,28 @@ async def test_a_forced_tool_is_held_to_its_grammar_on_chat_and_responses(rig):
         else:
             assert re.fullmatch(TRIAGE_TEXT, call.arguments)
     assert all(choice.message.tool_calls for choice in required.choices)
+
+
+@streamed_and_not
+@pytest.mark.parametrize(
+    ("route", "batch"), [(CHAT, {"n": 4}), (COMPLETIONS, {"n": 2, "prompt": ["Go", "Stop"]})]
+)
+async def test_a_batch_that_is_split_gives_what_the_engine_would_have(engine, analyzer, route, batch, stream):
+    async def answer(slots):
+        async with running_gateway(engine, analyzer, slots=slots) as rig:
+            rig.serve("ticket", "T-[0-9]{6}", Kind.REGEX, max_tokens=20)
+            options = {"stream": True, "stream_options": {"include_usage": True}} if stream else {}
+            received = await rig.post(route, "ticket", seed=7, temperature=1, **batch, **options)
+        texts, responses = [""] * 4, received.events if stream else [received.json]
+        for choice in (choice for each in responses for choice in each["choices"]):
+            texts[choice["index"]] += (choice.get("delta") or choice.get("message") or {}).get(
+                "content"
+            ) or ""
+            texts[choice["index"]] += choice.get("text", "")
+        usage = responses[-1]["usage"]
+        return texts, usage["prompt_tokens"], usage["total_tokens"], len({each["id"] for each in responses})
+
+    whole = await answer(4)
+
+    assert await answer(2) == whole
+    assert len(set(whole[0])) > 1

@@ -32,6 +32,7 @@ class Admission:
         self.taken: Counter[str] = Counter()
         """By tenant, what counts against `maxConcurrentRequests`."""
         self._table, self._queue, self._state = services.table, services.queue, services.state
+        self.slots = services.queue.slots
         self._budgets: dict[str, _Budget] = {}
 
     def acquire(self, context: RequestContext, count: int) -> None:
@@ -61,13 +62,13 @@ class Admission:
         if taken := self.taken.pop(context.tenant) - context.slots:
             self.taken[context.tenant] = taken
 
-    async def enter(self, context: RequestContext, plan: Plan) -> Ticket:
-        """Waits for the engine. A retry goes before its tenant's other requests. Raises ApiError."""
+    async def enter(self, context: RequestContext, plan: Plan, width: int) -> Ticket:
+        """Waits for the engine. What has begun goes before its tenant's other requests. Raises ApiError."""
         priority = _BEFORE_ANY_PRIORITY if context.attempts else plan.priority
         began = time.monotonic()
         try:
             ticket = await self._queue.enter(
-                context.tenant, context.slots, priority, is_background=context.candidate is not None
+                context.tenant, width, priority, is_background=context.candidate is not None
             )
         except QueueFullError as error:
             raise ApiError(429, "over_share", str(error), retry_after=error.retry_seconds) from None

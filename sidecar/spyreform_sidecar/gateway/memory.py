@@ -66,8 +66,10 @@ class Reservation:
             raise self._refusal(self._pool)
         self._move(self._pool, size)
 
-    def may_keep(self, size: int | None) -> bool:
-        return (size or 0) <= self._budget.answer_bytes
+    @property
+    def limit(self) -> int:
+        """Of an answer."""
+        return self._budget.answer_bytes
 
     def keep_answer(self, size: int) -> None:
         """`size` is all that is kept of it so far."""

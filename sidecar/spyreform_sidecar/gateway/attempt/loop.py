@@ -2,15 +2,15 @@
 
 import contextlib
 import json
-from typing import Any
 
 import aiohttp
-from pydantic_core import from_json
 
 from spyreform_sidecar.engine.client import EngineClient
 from spyreform_sidecar.gateway.admission import Admission
+from spyreform_sidecar.gateway.attempt.replies import add_usage, begin_attempt, parse_reply, read_whole
 from spyreform_sidecar.gateway.attempt.retry import next_payload
-from spyreform_sidecar.gateway.attempt.stream import UNREADABLE, StreamRelay
+from spyreform_sidecar.gateway.attempt.split import SplitAttempt
+from spyreform_sidecar.gateway.attempt.stream import StreamRelay
 from spyreform_sidecar.gateway.bodies import dump_body
 from spyreform_sidecar.gateway.check.guard import Failure, check_answers
 from spyreform_sidecar.gateway.context import Outcome, Plan, Reply, RequestContext
@@ -29,7 +29,7 @@ class Attempts:
             self._engine.traffic.sent_inline(text, size)
         reply, usage = await self._attempt(context, plan), None
         while reply:
-            usage = _add_usage(usage, reply.usage) if usage else reply.usage
+            usage = add_usage(usage, reply.usage) if usage else reply.usage
             if (failure := await check_answers(context, plan, reply.answers)) is None:
                 if context.attempts > 1:
                     reply.body = dump_body(json.loads(reply.body) | {"usage": usage})
@@ -54,29 +54,30 @@ class Attempts:
 
     async def _attempt(self, context: RequestContext, plan: Plan) -> Reply | None:
         """None if there is nothing to check. The response is then passed on, unless it is a retry's."""
+        if context.slots > self._admission.slots:
+            return await SplitAttempt(self._engine, self._admission, context, plan).run()
         engine, exchange = self._engine, context.exchange
         failed, reply, stream = False, None, None
-        ticket = await self._admission.enter(context, plan)
+        ticket = await self._admission.enter(context, plan, context.slots)
         engine.traffic.entered(plan.schema)
         try:
             async with engine.relay(
                 plan.dialect.path, plan.payload, exchange.forwarded_headers()
             ) as response:
                 failed = response.status >= 500
-                is_countable = response.status == 200 and context.answer_memory.may_keep(
-                    response.content_length
-                )
-                if not (is_countable or (plan.guarded and response.ok)):
+                fits = (response.content_length or 0) <= context.answer_memory.limit
+                if not (response.ok if plan.guarded else response.status == 200 and fits):
                     await _pass_on(context, response)
                     return None
-                context.attempts += 1
-                if plan.guarded:
-                    exchange.set_headers((b"x-spyreform-attempts", b"%d" % context.attempts))
+                begin_attempt(context, plan)
                 # The engine decides, since it also takes "yes" or 1 for `stream: true`.
                 if response.content_type == EVENT_STREAM:
-                    reply = await (stream := StreamRelay(context, plan)).relay(response.content)
+                    stream = StreamRelay(context, plan)
+                    while data := await response.content.readany():
+                        await stream.feed(data)
+                    reply = stream.end()
                 else:
-                    reply = _parse(plan, await _read_whole(context, response))
+                    reply = parse_reply(plan, await read_whole(context, response))
                 if plan.guarded and not reply.answers:
                     raise engine_failed("sent an answer that cannot be read")
                 return reply
@@ -101,33 +102,3 @@ def _tokens(plan: Plan, reply: Reply | None, stream: StreamRelay | None) -> tupl
         prompt, completion = plan.dialect.usage_fields
         return usage.get(prompt) or 0, usage.get(completion) or 0
     return 0, stream.pieces if stream else 0
-
-
-async def _read_whole(context: RequestContext, response: aiohttp.ClientResponse) -> bytes:
-    parts, size = [], 0
-    while data := await response.content.readany():
-        parts.append(data)
-        size += len(data)
-        context.answer_memory.keep_answer(size)
-    return b"".join(parts)
-
-
-def _parse(plan: Plan, raw: bytes) -> Reply:
-    """Keeps the usage and the choices. The rest, such as logprobs, is too large to keep in parsed form."""
-    try:
-        body = from_json(raw)
-        if plan.calls:
-            plan.dialect.call_parser(plan.calls).parse_response(body)
-            raw = dump_body(body)
-        return Reply(plan.dialect.answers(body), body.get("usage"), raw)
-    except UNREADABLE:
-        return Reply([], None, raw)
-
-
-def _add_usage(first: Any, second: Any) -> Any:
-    """The sum of two `usage` objects, details included."""
-    if isinstance(first, dict) and isinstance(second, dict):
-        return {key: _add_usage(first.get(key), second.get(key)) for key in first | second}
-    if first is None or second is None:
-        return second if first is None else first
-    return first + second

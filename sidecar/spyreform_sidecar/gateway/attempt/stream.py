@@ -2,10 +2,9 @@
 
 from collections import deque
 
-import aiohttp
 from pydantic_core import from_json
 
-from spyreform_sidecar.gateway.bodies import Json
+from spyreform_sidecar.gateway.attempt.replies import UNREADABLE, engine_error
 from spyreform_sidecar.gateway.connection import WRITE_BYTES
 from spyreform_sidecar.gateway.context import Plan, Reply, RequestContext, UnsentEvents
 from spyreform_sidecar.gateway.dialects.base import (
@@ -18,11 +17,8 @@ from spyreform_sidecar.gateway.dialects.base import (
     dump_event,
     event_data,
 )
-from spyreform_sidecar.gateway.errors import ApiError, engine_failed
+from spyreform_sidecar.gateway.errors import engine_failed
 from spyreform_sidecar.gateway.present import present_events
-
-UNREADABLE = (ValueError, LookupError, TypeError, AttributeError)
-"""What reading an answer of the wrong shape raises."""
 
 
 class StreamRelay:
@@ -41,21 +37,30 @@ class StreamRelay:
         self._held: list[bytes] = []
         self._unsent_bytes = 0
 
-    async def relay(self, source: aiohttp.StreamReader) -> Reply:
+    async def feed(self, data: bytes) -> None:
         """Presents all but the ending. Raises ApiError, whether or not the stream has begun."""
         exchange, transcript = self._context.exchange, self._transcript
-        while data := await source.readany():
-            try:
-                self._sort(data)
-            finally:
-                # The engine is read on while the client is behind, or a slow reader would hold its slot.
-                while self._has_output and self._due and not exchange.peer.is_behind():
-                    await present_events(exchange, transcript.present(self._next_due()))
-            kept = len(self._unfinished_event) + self._unsent_bytes + transcript.characters
-            self._context.answer_memory.keep_answer(kept)
+        try:
+            self._sort(data)
+        finally:
+            # The engine is read on while the client is behind, or a slow reader would hold its slot.
+            while self._has_output and self._due and not exchange.peer.is_behind():
+                await present_events(exchange, transcript.present(self._next_due()))
+        kept = len(self._unfinished_event) + self._unsent_bytes + transcript.characters
+        self._context.answer_memory.keep_answer(kept)
+
+    def end(self) -> Reply:
+        """Raises ApiError."""
         if not self._transcript.closed:
             raise engine_failed("ended the stream before the answer")
-        return self._reply()
+        answers = self._transcript.answers()
+        if self._limit_cut_tool_calls(answers):
+            for answer in answers:
+                answer.finish = Finish.TOKEN_LIMIT
+            self._held = list(map(self._transcript.at_token_limit, self._held))
+        rest = b"" if self._plan.guarded else bytes(self._unfinished_event)
+        unsent = UnsentEvents(self._transcript, [*self._due, *self._held], rest)
+        return Reply(answers, self._transcript.usage, stream=unsent)
 
     def _next_due(self) -> list[bytes]:
         """Few enough that writing them does not wait."""
@@ -65,16 +70,6 @@ class StreamRelay:
             size += len(event)
         self._unsent_bytes -= size
         return events
-
-    def _reply(self) -> Reply:
-        answers = self._transcript.answers()
-        if self._limit_cut_tool_calls(answers):
-            for answer in answers:
-                answer.finish = Finish.TOKEN_LIMIT
-            self._held = list(map(self._transcript.at_token_limit, self._held))
-        rest = b"" if self._plan.guarded else bytes(self._unfinished_event)
-        unsent = UnsentEvents(self._transcript, [*self._due, *self._held], rest)
-        return Reply(answers, self._transcript.usage, stream=unsent)
 
     def _whole_events(self, data: bytes) -> list[bytes]:
         """Searches only what is new, so that a large event costs no more than its size."""
@@ -117,7 +112,7 @@ class StreamRelay:
         try:
             parsed = from_json(data)
             if error := parsed.get("error"):
-                raise _engine_error(error)
+                raise engine_error(error)
             return self._transcript.read(parsed)
         except UNREADABLE:
             if self._plan.guarded:
@@ -142,11 +137,3 @@ def _with_calls_parsed(event: bytes, parser: CallParser) -> list[bytes]:
         return list(map(dump_event, parser.parse_event(from_json(event_data(event)))))
     except UNREADABLE:
         return [event]  # Such as an error or the stream's end, which are read next.
-
-
-def _engine_error(error: Json) -> ApiError:
-    """vLLM has sent 200 by the time it looks at a streamed request, so the real status is in the event."""
-    status = error.get("code")
-    if isinstance(status, int) and 400 <= status < 500:
-        return ApiError(status, "engine_refused", str(error.get("message")), param=error.get("param"))
-    return ApiError(502, "engine_failed", str(error.get("message")))

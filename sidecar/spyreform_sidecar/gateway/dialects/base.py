@@ -3,7 +3,7 @@
 import json
 from abc import ABC, abstractmethod
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from enum import Enum, auto
 from io import StringIO
@@ -125,6 +125,18 @@ class Tool:
     schema_key: str
 
 
+@dataclass(frozen=True, slots=True)
+class Part:
+    """A request for some of another's answers."""
+
+    body: Json
+    index: int
+    """Of its first answer among all."""
+    width: int
+    repeats_prompt: bool
+    """An earlier part has the same, and the usage counts a prompt once."""
+
+
 class Dialect(ABC):
     path: ClassVar[str]
     constraint_fields: ClassVar[tuple[str, ...]]
@@ -142,6 +154,10 @@ class Dialect(ABC):
 
     def answers_wanted(self, body: Json) -> int:
         return 1
+
+    def split(self, body: Json) -> Iterator[Part]:
+        """Only for a route on which `answers_wanted` can be more than one."""
+        raise NotImplementedError
 
     @abstractmethod
     def instruct(self, body: Json, instruction: str) -> None:

@@ -2,7 +2,7 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from spyreform_sidecar.gateway.bodies import MAX_BODY_BYTES, Json, is_true, objects, whole_number
@@ -12,6 +12,7 @@ from spyreform_sidecar.gateway.dialects.base import (
     Dialect,
     EventRole,
     Finish,
+    Part,
     PartialAnswer,
     Tool,
     ToolCall,
@@ -25,6 +26,7 @@ from spyreform_sidecar.gateway.errors import ApiError, body_too_large
 MAX_CHOICES = 128
 """OpenAI's limit."""
 
+_NO_SEED = -1
 _FINISHES = {"stop": Finish.COMPLETE, "tool_calls": Finish.TOOL_CALLS, "length": Finish.TOKEN_LIMIT}
 
 
@@ -34,11 +36,22 @@ class _Choices(Dialect):
     reports_stop_strings = True
 
     def answers_wanted(self, body: Json) -> int:
-        if body.get("n") is None:
-            return 1
-        if (choices := whole_number(body, "n")) > MAX_CHOICES:
-            raise ApiError(400, "too_many_choices", f"`n` may be {MAX_CHOICES} at most.", param="n")
-        return max(1, choices)
+        return _choices_wanted(body)
+
+    def split(self, body: Json) -> Iterator[Part]:
+        choices = _choices_wanted(body)
+        width = choices if is_true(body.get("use_beam_search")) else 1  # Beams depend on each other.
+        seed = whole_number(body, "seed") if body.get("seed") is not None else _NO_SEED
+        for number, prompt in enumerate(self._prompts(body)):
+            for choice in range(0, choices, width):
+                part = body | prompt | {"n": width}
+                if seed != _NO_SEED:  # As vLLM does for the choices of one request.
+                    part["seed"] = seed + choice
+                yield Part(part, number * choices + choice, width, repeats_prompt=choice > 0)
+
+    def _prompts(self, body: Json) -> list[Json]:
+        """For each prompt, the fields that make the body ask for that one alone."""
+        return [{}]
 
     def ask_for_stream_usage(self, body: Json) -> bool:
         if not is_true(body.get("stream")):
@@ -118,12 +131,11 @@ class Completions(_Choices):
     limit_fields = ("max_tokens",)
 
     def answers_wanted(self, body: Json) -> int:
-        prompts = 0
-        for prompt in (body.get("prompt"), body.get("prompt_embeds")):
-            # A list of numbers is one prompt's tokens.
-            is_batch = isinstance(prompt, list) and not all(isinstance(item, int) for item in prompt)
-            prompts += len(prompt or ()) if is_batch else bool(prompt)
-        return max(1, prompts) * super().answers_wanted(body)
+        return max(1, sum(map(len, _batches(body).values()))) * _choices_wanted(body)
+
+    def _prompts(self, body: Json) -> list[Json]:
+        batches = _batches(body)
+        return [dict.fromkeys(batches) | {name: each} for name in batches for each in batches[name]] or [{}]
 
     def instruct(self, body: Json, instruction: str) -> None:
         def prefixed(prompt: Any) -> Any:
@@ -143,7 +155,7 @@ class Completions(_Choices):
             case str():
                 body["prompt"] += turn
             case [str(), *_] as prompts:
-                prompts[choice // super().answers_wanted(body)] += turn
+                prompts[choice // _choices_wanted(body)] += turn
             case _:  # Token ids.
                 return False
         return True
@@ -188,6 +200,25 @@ class ChoicesTranscript(Transcript):
 
     def at_token_limit(self, ending: bytes) -> bytes:
         return ending.replace(b'"finish_reason":"tool_calls"', b'"finish_reason":"length"')
+
+
+def _choices_wanted(body: Json) -> int:
+    if body.get("n") is None:
+        return 1
+    if (choices := whole_number(body, "n")) > MAX_CHOICES:
+        raise ApiError(400, "too_many_choices", f"`n` may be {MAX_CHOICES} at most.", param="n")
+    return max(1, choices)
+
+
+def _batches(body: Json) -> dict[str, list[Any]]:
+    """A text completion's prompts by field, in the order of their answers."""
+    batches = {}
+    for name in ("prompt_embeds", "prompt"):
+        if prompt := body.get(name):
+            # A list of numbers is one prompt's tokens.
+            is_batch = isinstance(prompt, list) and not all(isinstance(item, int) for item in prompt)
+            batches[name] = prompt if is_batch else [prompt]
+    return batches
 
 
 def _finish(choice: Json) -> Finish:

@@ -1,0 +1,127 @@
+"""One attempt at a request for more answers than the engine has slots.
+
+Sent whole, it would fill the engine's own queue, which no other tenant can pass. So each answer waits in ours
+as a request of its own, and the client gets them joined as the engine would have.
+"""
+
+import asyncio
+import json
+from typing import Any
+
+import aiohttp
+from aiohttp.http_exceptions import LineTooLong
+from pydantic_core import from_json
+
+from spyreform_sidecar.engine.client import EngineClient
+from spyreform_sidecar.gateway.admission import Admission
+from spyreform_sidecar.gateway.attempt.replies import (
+    UNREADABLE,
+    add_usage,
+    begin_attempt,
+    engine_error,
+    parse_reply,
+    read_whole,
+)
+from spyreform_sidecar.gateway.attempt.stream import StreamRelay
+from spyreform_sidecar.gateway.bodies import Json, dump_body, is_true, parsed_size
+from spyreform_sidecar.gateway.context import Plan, Reply, RequestContext
+from spyreform_sidecar.gateway.dialects.base import DONE, END_OF_EVENT, Part, dump_event, event_data
+from spyreform_sidecar.gateway.errors import engine_failed
+
+
+class SplitAttempt:
+    def __init__(
+        self, engine: EngineClient, admission: Admission, context: RequestContext, plan: Plan
+    ) -> None:
+        self._engine = engine
+        self._admission = admission
+        self._context = context
+        self._plan = plan
+        context.request_memory.overdraw(len(plan.payload) + parsed_size(plan.payload))
+        body = json.loads(plan.payload)
+        self._parts = plan.dialect.split(body)
+        self._stream = StreamRelay(context, plan) if is_true(body.get("stream")) else None
+        self._writing = asyncio.Lock()
+        self._envelope: Json = {}
+        """The first response or event, without its choices."""
+        self._choices: dict[int, bytes] = {}
+        """By index. Parsed, logprobs would take many times the memory."""
+        self._usage: Json | None = None
+        self._kept_bytes = 0
+
+    async def run(self) -> Reply:
+        """Raises ApiError, or aiohttp.ClientError if the engine is gone. One failure ends every part."""
+        try:
+            async with asyncio.TaskGroup() as tasks:
+                for _ in range(self._admission.slots):
+                    tasks.create_task(self._keep_asking())
+        except ExceptionGroup as failures:
+            raise failures.exceptions[0] from None
+        choices = [from_json(choice) for _, choice in sorted(self._choices.items())]
+        joined = self._envelope | {"choices": choices, "usage": self._usage}
+        if not self._stream:
+            return parse_reply(self._plan, dump_body(joined))
+        await self._stream.feed(END_OF_EVENT.join([dump_event(joined), b"data: " + DONE, b""]))
+        return self._stream.end()
+
+    async def _keep_asking(self) -> None:
+        for part in self._parts:
+            usage: Json = {}
+            ticket = await self._admission.enter(self._context, self._plan, part.width)
+            try:
+                with self._engine.traffic.track(self._plan.schema):
+                    usage = await self._ask(part)
+                self._usage = add_usage(self._usage, usage)
+            except (*UNREADABLE, LineTooLong):
+                raise engine_failed("sent an answer that cannot be read") from None
+            finally:
+                tokens = usage.get("prompt_tokens", 0), usage.get("completion_tokens", 0)
+                self._admission.leave(self._context, ticket, *tokens)
+
+    async def _ask(self, part: Part) -> Json:
+        """Returns what the part adds to the usage."""
+        headers = self._context.exchange.forwarded_headers()
+        async with self._engine.relay(self._plan.dialect.path, dump_body(part.body), headers) as response:
+            if not response.ok:
+                raise engine_error((await response.json(content_type=None))["error"])
+            usage = await (
+                self._relay(part, response, self._stream) if self._stream else self._keep(part, response)
+            )
+        if part.repeats_prompt:
+            written = usage["completion_tokens"]
+            usage |= {"prompt_tokens": 0, "total_tokens": written}
+            usage.pop("prompt_tokens_details", None)
+        return usage
+
+    async def _keep(self, part: Part, response: aiohttp.ClientResponse) -> Json:
+        raw = await read_whole(self._context, response)
+        self._kept_bytes += len(raw)
+        self._context.answer_memory.keep_answer(self._kept_bytes)
+        whole = self._in_place(part, from_json(raw))
+        self._choices |= {choice["index"]: dump_body(choice) for choice in whole["choices"]}
+        return dict(whole["usage"])
+
+    async def _relay(self, part: Part, response: aiohttp.ClientResponse, stream: StreamRelay) -> Json:
+        usage: Any = None
+        while line := await response.content.readline(max_line_length=self._context.answer_memory.limit):
+            if (data := event_data(line).strip()) == DONE:
+                return dict(usage)
+            if not data:
+                continue
+            if (event := self._in_place(part, from_json(data)))["choices"]:
+                async with self._writing:
+                    await stream.feed(dump_event(event) + END_OF_EVENT)
+            else:
+                usage = event["usage"]
+        raise engine_failed("ended the stream before the answer")
+
+    def _in_place(self, part: Part, response: Json) -> Json:
+        """A part's response or event, as the whole request would have had it."""
+        if error := response.get("error"):
+            raise engine_error(error)
+        if not self._envelope:
+            self._envelope = response | {"choices": []}
+            begin_attempt(self._context, self._plan)
+        for choice in response["choices"]:
+            choice["index"] += part.index
+        return response | {"created": self._envelope["created"]}
