@@ -56,7 +56,7 @@ test-sidecar: venv ## Test the sidecar over sockets, with a scripted engine
 	$(PYTEST) $(PARALLEL) tests/sidecar
 
 test-control-plane: venv ## Test the operator and the chart on a real API server
-	$(PYTEST) tests/control_plane
+	$(PYTEST) $(PARALLEL) tests/control_plane
 
 test-engine: venv ## Test against vLLM with the Spyre plugin, on the CPU
 	$(PYTEST) tests/engine

@@ -47,7 +47,9 @@ async def tenant_cost(traffic: Traffic, folder: Path, bare: Contender, rounds: i
             sidecar = await running.enter_async_context(starting)
             await load(sidecar, count, MANY).microseconds()  # A token is verified only when it is new.
             loads[name] = load(sidecar, count)
-        at_once = await Rounds.of({name: loads[name] for name in ("bare", "free slots", "one tenant")}, rounds)
+        at_once = await Rounds.of(
+            {name: loads[name] for name in ("bare", "free slots", "one tenant")}, rounds
+        )
         with traffic.engine_slots(SLOTS):
             in_turn = await Rounds.of({name: loads[name] for name in ("bare", "one tenant", "many")}, rounds)
     return [

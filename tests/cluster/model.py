@@ -56,7 +56,7 @@ class Model:
         return pod["metadata"]["uid"], {each["name"]: each["restartCount"] for each in containers}
 
     def has_endpoint(self):
-        slices = self._namespace.list("endpointslices", f"--selector=kubernetes.io/service-name={NAME}")
+        slices = self._namespace.list("endpointslices", f"kubernetes.io/service-name={NAME}")
         return any(endpoint["conditions"]["ready"] for each in slices for endpoint in each["endpoints"] or [])
 
     def report(self):

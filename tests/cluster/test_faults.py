@@ -74,9 +74,7 @@ def test_the_compiler_killed_fails_no_request_and_rejects_no_schema(installed, n
 def test_a_damaged_shard_keeps_the_last_good_until_it_is_mended(installed, namespace, model, clients, fault):
     file = shard_file(f"{namespace.name}/long")
     [shard] = [
-        each
-        for each in namespace.list("configmaps", "-lspyreform.dev/deployment")
-        if file in files_in([each])
+        each for each in namespace.list("configmaps", "spyreform.dev/deployment") if file in files_in([each])
     ]
     name, warnings = shard["metadata"]["name"], model.log("sidecar").count("missing or unreadable")
     scale_operator(installed, 0)

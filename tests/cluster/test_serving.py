@@ -25,7 +25,7 @@ def watch_until_routed(model):
         seen.append((has_endpoint, report.get("phase"), *states))
         return has_endpoint
 
-    eventually(routed, timeout=START_SECONDS)
+    eventually(routed, timeout=START_SECONDS, interval=0.3)
     return seen
 
 
@@ -152,7 +152,7 @@ def test_check_gives_the_clusters_verdicts(namespace, model, tmp_path):
     checked = by_name(check("--format=json", "all.json", cwd=tmp_path)).values()
 
     def settled():
-        found = namespace.list("sschema", "--selector=probe")
+        found = namespace.list("sschema", "probe")
         assert all(condition(each, "Ready") and not condition(each, "Reconciling") for each in found)
         return found
 

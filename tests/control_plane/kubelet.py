@@ -44,7 +44,7 @@ def set_ready(namespace, pod_name, address, ready):
 
 
 def read_catalog(namespace, deployment="granite"):
-    config_maps = namespace.list("configmaps", f"--selector=spyreform.dev/deployment={deployment}")
+    config_maps = namespace.list("configmaps", f"spyreform.dev/deployment={deployment}")
     return Catalog().reread(files_in(config_maps))
 
 

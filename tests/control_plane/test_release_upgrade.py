@@ -89,7 +89,7 @@ def test_an_upgrade_keeps_every_revision_and_every_pod(
     namespace.until("sschema", "triage", "Stalled", "Incompatible")
     assert stored(namespace) == before
 
-    files = files_in(namespace.list("configmaps", "--selector=spyreform.dev/deployment=granite"))
+    files = files_in(namespace.list("configmaps", "spyreform.dev/deployment=granite"))
     damaged, _, revisions = release.read_catalog(files, tmp_path)
     assert (damaged, revisions[f"{namespace.name}/triage"][0]) == ([], good)
 

@@ -41,9 +41,7 @@ def backup(operator, namespace, kubelet):
     good = namespace.until("sschema", "mood", "Ready")["status"]["revision"]
     namespace.apply(schema("mood", choice=["sideways"]))
     namespace.until("sschema", "mood", "Stalled", "Incompatible")
-    children = [
-        each for each in namespace.list(OURS, "--show-managed-fields") if each["metadata"].get("labels")
-    ]
+    children = [each for each in namespace.list(OURS) if each["metadata"].get("labels")]
     return good, children, namespace.list("spyreform")
 
 
@@ -89,7 +87,7 @@ def test_restored_without_owners_our_objects_are_adopted_and_no_pod_is_lost(back
     assert_the_edit_is_still_refused(namespace, kubelet, good)
     owner = namespace.until("smd", "granite", "Ready")["metadata"]["uid"]
     assert [each["metadata"]["uid"] for each in namespace.pods()] == [pod["metadata"]["uid"]]
-    adopted = namespace.list(OURS, "--selector=spyreform.dev/deployment")
+    adopted = namespace.list(OURS, "spyreform.dev/deployment")
     assert {each["metadata"]["ownerReferences"][0]["uid"] for each in adopted} == {owner}
 
     namespace.patch(

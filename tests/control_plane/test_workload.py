@@ -13,7 +13,7 @@ from tests.harness.waiting import eventually
 pytestmark = pytest.mark.usefixtures("operator")
 
 CHILDREN = "deployments,services,poddisruptionbudgets,configmaps"
-OURS = "--selector=spyreform.dev/deployment=granite"
+OURS = "spyreform.dev/deployment=granite"
 
 
 def template(namespace):
@@ -121,7 +121,7 @@ def test_ready_counts_ready_replicas_and_follows_scale(namespace, kubelet):
     kubelet.start()
     assert namespace.until("smd", "granite", "Ready")["status"]["readyReplicas"] == 2
     scale = json.loads(namespace.kubectl("get", "smd/granite", "--subresource=scale", "-ojson").stdout)
-    assert len(namespace.list("pods", f"--selector={scale['status']['selector']}")) == 2
+    assert len(namespace.list("pods", scale["status"]["selector"])) == 2
 
     first.set_ready(False)
     assert namespace.until("smd", "granite", "Reconciling", "StartingPods")["status"]["readyReplicas"] == 1
@@ -146,7 +146,7 @@ def test_drift_is_mended(namespace):
     catalog = eventually(lambda: read_catalog(namespace).entries)
 
     namespace.kubectl("set", "image", "deployment/granite", "engine=other:1")
-    namespace.kubectl("delete", "services,configmaps", OURS)
+    namespace.kubectl("delete", "services,configmaps", f"--selector={OURS}")
 
     eventually(lambda: template(namespace) == before)
     eventually(lambda: namespace.get("service", "granite"))

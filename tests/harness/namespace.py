@@ -1,8 +1,9 @@
-"""One namespace of a real API server, driven through kubectl as a user would."""
+"""One namespace of a real API server, changed through kubectl as a user would."""
 
 import json
 import uuid
 
+from tests.harness.api_reader import reader_of
 from tests.harness.waiting import eventually
 
 
@@ -32,19 +33,20 @@ class Namespace:
         self.kubectl("patch", kind, name, "--type=merge", f"--patch={json.dumps(patch)}", *flags)
 
     def get(self, kind, name):
-        output = self.kubectl("get", kind, name, "--output=json", "--ignore-not-found").stdout
-        return json.loads(output) if output else None
+        return reader_of(self.clients).get(self.name, kind, name)
 
-    def list(self, kind, *flags):
-        return json.loads(self.kubectl("get", kind, "--output=json", *flags).stdout)["items"]
+    def list(self, kinds, labels="", fields=""):
+        reader = reader_of(self.clients)
+        query = {"labelSelector": labels, "fieldSelector": fields}
+        return [item for kind in kinds.split(",") for item in reader.list(self.name, kind, **query)]
 
     def pods(self, component="model"):
         labels = f"spyreform.dev/deployment=granite,app.kubernetes.io/component={component}"
-        pods = self.list("pods", f"--selector={labels}")
+        pods = self.list("pods", labels)
         return [pod for pod in pods if "deletionTimestamp" not in pod["metadata"]]
 
     def events(self, reason):
-        return [event["message"] for event in self.list("events", f"--field-selector=reason={reason}")]
+        return [event["message"] for event in self.list("events", fields=f"reason={reason}")]
 
     def until(self, kind, name, type, reason=None, timeout=30):
         """Waits for a condition to be true of the current spec, and returns the resource."""
