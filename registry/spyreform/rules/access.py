@@ -5,7 +5,7 @@ from typing import Any
 
 from spyreform.rules.meter import Meter
 from spyreform.rules.numbers import whole
-from spyreform.rules.values import KINDS, NOTHING, Maybe, to_key
+from spyreform.rules.values import NOTHING, Maybe, kind_of, to_key
 
 
 def field(meter: Meter, holder: Any, names: tuple[str, ...], is_optional: bool) -> Any:
@@ -16,7 +16,7 @@ def field(meter: Meter, holder: Any, names: tuple[str, ...], is_optional: bool) 
     if holder is None and is_optional:
         return NOTHING
     if type(holder) is not dict:
-        raise meter.fail(f"{KINDS[type(holder)].removesuffix('_type')} has no field {names[0]}")
+        raise meter.fail(f"{kind_of(holder)} has no field {names[0]}")
     name = names[0] if names[0] in holder else names[-1]
     if is_optional:
         return NOTHING if holder.get(name) is None else Maybe(holder[name])
@@ -38,7 +38,7 @@ def element(meter: Meter, holder: Any, key: Any, is_optional: bool) -> Any:
     elif holder is None and is_optional:
         return NOTHING
     else:
-        raise meter.fail(f"{KINDS[type(holder)].removesuffix('_type')} has no index of {KINDS[type(key)]}")
+        raise meter.fail(f"{kind_of(holder)} has no index of {kind_of(key)}")
     if is_optional:
         return Maybe(holder[key]) if is_there and holder[key] is not None else NOTHING
     if is_there:

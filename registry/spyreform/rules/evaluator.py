@@ -5,9 +5,9 @@ from typing import Any
 
 from spyreform.rules import access, macros, syntax
 from spyreform.rules.library import FUNCTIONS
-from spyreform.rules.macros import Compiled, Loop, put, truth
-from spyreform.rules.meter import EvaluationError, Meter
-from spyreform.rules.values import NOTHING, TYPE_NAMES, Maybe, unescaped
+from spyreform.rules.macros import Compiled, Loop, put, settle, truth
+from spyreform.rules.meter import Meter
+from spyreform.rules.values import NOTHING, TYPE_NAMES, as_optional, unescaped
 
 
 def compile_tree(node: syntax.Node, scope: tuple[str, ...] = ("self",)) -> Compiled:
@@ -36,7 +36,7 @@ def compile_tree(node: syntax.Node, scope: tuple[str, ...] = ("self",)) -> Compi
         case syntax.Call():
             return _call(node.name, parts)
         case syntax.Logic():
-            return partial(_logic, parts, node.decisive)
+            return partial(settle, parts, node.decisive)
         case syntax.ListOf():
             return partial(_list, list(zip(parts, node.optional, strict=True)))
         case syntax.MapOf():
@@ -85,28 +85,8 @@ def _call(name: str, parts: list[Compiled]) -> Compiled:
     return {1: call_with_one, 2: call_with_two}.get(len(parts), call)
 
 
-def _logic(parts: list[Compiled], decisive: bool, meter: Meter) -> bool:
-    """A decisive part overrules an error on either side of it."""
-    problem = None
-    for part in parts:
-        try:
-            if truth(meter, part(meter)) is decisive:
-                return decisive
-        except EvaluationError as error:
-            problem = problem or str(error)
-    if problem:
-        raise meter.fail(problem)
-    return not decisive
-
-
-def _optional(meter: Meter, value: Any) -> Maybe:
-    if type(value) is not Maybe:
-        raise meter.fail("a value is not an optional")
-    return value
-
-
 def _fall_back(first: Compiled, second: Compiled, unwraps: bool, meter: Meter) -> Any:
-    if (optional := _optional(meter, first(meter))) is NOTHING:
+    if (optional := as_optional(meter, first(meter))) is NOTHING:
         return second(meter)
     return optional.value if unwraps else optional
 
@@ -116,7 +96,7 @@ def _list(parts: list[tuple[Compiled, bool]], meter: Meter) -> list[Any]:
     for part, is_optional in parts:
         if not is_optional:
             items.append(part(meter))
-        elif (optional := _optional(meter, part(meter))) is not NOTHING:
+        elif (optional := as_optional(meter, part(meter))) is not NOTHING:
             items.append(optional.value)
     return items
 
@@ -127,6 +107,6 @@ def _map(parts: list[tuple[Compiled, Compiled, bool]], meter: Meter) -> dict[Any
     for key, part, is_optional in parts:
         if not is_optional:
             put(meter, entries, key(meter), part(meter))
-        elif (optional := _optional(meter, part(meter))) is not NOTHING:
+        elif (optional := as_optional(meter, part(meter))) is not NOTHING:
             put(meter, entries, key(meter), optional.value)
     return entries

@@ -1,12 +1,12 @@
 """The macros, which evaluate an expression once for each item."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
 from spyreform.rules.library.lists import sorted_by
 from spyreform.rules.meter import EvaluationError, Meter
-from spyreform.rules.values import KINDS, NOTHING, Maybe, from_key, to_key
+from spyreform.rules.values import NOTHING, Maybe, as_optional, from_key, kind_of, to_key
 
 Compiled = Callable[[Meter], Any]
 
@@ -14,7 +14,21 @@ Compiled = Callable[[Meter], Any]
 def truth(meter: Meter, value: Any) -> bool:
     if value is True or value is False:
         return value
-    raise meter.fail(f"{KINDS[type(value)].removesuffix('_type')} is neither true nor false")
+    raise meter.fail(f"{kind_of(value)} is neither true nor false")
+
+
+def settle(parts: Iterable[Compiled], decisive: bool, meter: Meter) -> bool:
+    """`||` and `exists`, or `&&` and `all`. A decisive part overrules an error on either side of it."""
+    problem = None
+    for part in parts:
+        try:
+            if truth(meter, part(meter)) is decisive:
+                return decisive
+        except EvaluationError as error:
+            problem = problem or str(error)
+    if problem:
+        raise meter.fail(problem)
+    return not decisive
 
 
 def put(meter: Meter, entries: dict[Any, Any], key: Any, value: Any) -> None:
@@ -39,7 +53,7 @@ class Loop:
         source, variables, slot = self.source(meter), meter.variables, self.slot
         is_list = type(source) is list
         if not is_list and type(source) is not dict:
-            raise meter.fail(f"{KINDS[type(source)].removesuffix('_type')} is neither a list nor a map")
+            raise meter.fail(f"{kind_of(source)} is neither a list nor a map")
         meter.spend(4)
         for key, value in enumerate(source) if is_list else source.items():
             meter.spend(self.steps)
@@ -52,22 +66,10 @@ class Loop:
                 yield key, single
 
     def all(self, meter: Meter) -> bool:
-        return self._until(meter, False)
+        return settle((self.body for _ in self.turns(meter)), False, meter)
 
     def exists(self, meter: Meter) -> bool:
-        return self._until(meter, True)
-
-    def _until(self, meter: Meter, decisive: bool) -> bool:
-        problem, body = None, self.body
-        for _ in self.turns(meter):
-            try:
-                if truth(meter, body(meter)) is decisive:
-                    return decisive
-            except EvaluationError as error:
-                problem = problem or str(error)
-        if problem:
-            raise meter.fail(problem)
-        return not decisive
+        return settle((self.body for _ in self.turns(meter)), True, meter)
 
     def exists_one(self, meter: Meter) -> bool:
         return len(self.filter(meter)) == 1
@@ -106,9 +108,7 @@ class Loop:
         return self.body(meter) if self._bind_content(meter) else NOTHING
 
     def _bind_content(self, meter: Meter) -> bool:
-        if type(optional := self.source(meter)) is not Maybe:
-            raise meter.fail("optMap and optFlatMap need an optional")
-        meter.variables[self.slot] = optional.value
+        meter.variables[self.slot] = (optional := as_optional(meter, self.source(meter))).value
         return optional is not NOTHING
 
 

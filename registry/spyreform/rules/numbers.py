@@ -54,7 +54,7 @@ def number_text(meter: Meter, number: Number) -> str:
     return f"{Context(prec=bits if ends else _REPEATING_DIGITS).divide(Decimal(top), Decimal(bottom)):f}"
 
 
-def rounded(meter: Meter, number: Number, places: int, *, to_even: bool = False) -> Fraction:
+def rounded(meter: Meter, number: Number, places: int = 0, *, to_even: bool = False) -> Fraction:
     """A half goes away from zero, as on an invoice, unless `to_even`."""
     if abs(places) > 100:
         raise meter.fail("a number is rounded to at most 100 places")

@@ -94,9 +94,20 @@ _ESCAPED = re.compile(r"__(underscores|dot|dash|slash)__|^__([a-z]+)__$")
 _UNESCAPED = {"underscores": "__", "dot": ".", "dash": "-", "slash": "/"}
 
 
+def kind_of(value: Any) -> str:
+    """As a message names it."""
+    return KINDS[type(value)].removesuffix("_type")
+
+
 def unescaped(name: str) -> str:
     """Kubernetes spells the field `unit-price` as `unit__dash__price`, and `in` as `__in__`."""
     return _ESCAPED.sub(lambda found: _UNESCAPED.get(found[1]) or found[2], name)
+
+
+def as_optional(meter: Meter, value: Any) -> Maybe:
+    if type(value) is not Maybe:
+        raise meter.fail(f"{kind_of(value)} is not an optional")
+    return value
 
 
 def to_key(meter: Meter, value: Any) -> Any:
@@ -108,7 +119,7 @@ def to_key(meter: Meter, value: Any) -> Any:
     # Larger integers can be chosen to share one hash.
     if isinstance(value, int | Fraction) and value.denominator == 1 and value.numerator.bit_length() <= 64:
         return value.numerator
-    raise meter.fail(f"this {KINDS[type(value)]} cannot be a map's key")
+    raise meter.fail(f"this {kind_of(value)} cannot be a map's key")
 
 
 def from_key(key: Any) -> Any:

@@ -9,7 +9,7 @@ from spyreform.rules.library.table import overload
 from spyreform.rules.meter import Meter
 from spyreform.rules.numbers import Number, number_text, parse_decimal, weigh
 from spyreform.rules.times import SECOND, Duration, Timestamp, parse_duration, parse_timestamp
-from spyreform.rules.values import KINDS, ParsedText, TypeName
+from spyreform.rules.values import KINDS, ParsedText, TypeName, kind_of
 
 _INTEGER = re.compile(r"[+-]?[0-9]+")
 _BOOLS = dict.fromkeys(("1", "t", "T", "true", "TRUE", "True"), True) | dict.fromkeys(
@@ -77,7 +77,7 @@ def text_of(meter: Meter, value: Any) -> str:
                 return value.decode()
             except UnicodeDecodeError:
                 raise meter.fail("the bytes are not UTF-8") from None
-    raise meter.fail(f"string does not take {KINDS[type(value)].removesuffix('_type')}")
+    raise meter.fail(f"string does not take {kind_of(value)}")
 
 
 @overload("bytes(string) bytes")

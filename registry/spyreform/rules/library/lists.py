@@ -2,7 +2,7 @@
 
 from collections.abc import Hashable, Iterable
 from fractions import Fraction
-from functools import cmp_to_key
+from functools import cmp_to_key, partial
 from itertools import pairwise
 from typing import Any
 
@@ -10,7 +10,7 @@ from spyreform.rules.comparison import equal, fingerprint, order
 from spyreform.rules.library.table import FUNCTIONS, overload
 from spyreform.rules.meter import Meter
 from spyreform.rules.times import Duration
-from spyreform.rules.values import KINDS
+from spyreform.rules.values import kind_of
 
 
 @overload("list:sum() item")
@@ -19,7 +19,7 @@ def _sum(meter: Meter, items: list[Any]) -> Any:
     total = Duration(0) if items and type(getattr(items[0], "meaning", items[0])) is Duration else 0
     for item in items:
         if type(getattr(item, "meaning", item)) not in (int, Fraction, Duration):
-            raise meter.fail(f"sum cannot add {KINDS[type(item)].removesuffix('_type')}")
+            raise meter.fail(f"sum cannot add {kind_of(item)}")
         meter.spend(2)
         total = add[type(total), type(item)](meter, total, item)
     return total
@@ -57,22 +57,17 @@ def sorted_by(meter: Meter, items: list[Any], keys: list[Any]) -> list[Any]:
 overload("list:sort() same")(lambda meter, items: sorted_by(meter, items, items))
 
 
-def _position(meter: Meter, items: list[Any], value: Any, positions: Iterable[int]) -> int:
-    for position in positions:
+@overload("list:indexOf(dyn) int")
+def _index_of(meter: Meter, items: list[Any], value: Any, step: int = 1) -> int:
+    for position in range(len(items))[::step]:
         meter.spend(3)
-        if equal(meter, items[position], value):
+        if equal(meter, value, items[position]):
             return position
     return -1
 
 
-@overload("list:indexOf(dyn) int")
-def _index_of(meter: Meter, items: list[Any], value: Any) -> int:
-    return _position(meter, items, value, range(len(items)))
-
-
-@overload("list:lastIndexOf(dyn) int")
-def _last_index_of(meter: Meter, items: list[Any], value: Any) -> int:
-    return _position(meter, items, value, reversed(range(len(items))))
+overload("list:lastIndexOf(dyn) int")(partial(_index_of, step=-1))
+overload("in(dyn, list) bool")(lambda meter, value, items: _index_of(meter, items, value) >= 0)
 
 
 @overload("list:slice(whole, whole) same")

@@ -31,14 +31,10 @@ for _name, _operation in _OPERATIONS.items():
     overload(f"math.{_name}(number) number")(partial(_keeping_kind, _operation))
 
 
-@overload("math.round(number) double", "math.round(number, whole) double")
-def _round(meter: Meter, number: Number, places: int = 0) -> Fraction:
-    return rounded(meter, number, places)
-
-
-@overload("math.roundHalfEven(number) double", "math.roundHalfEven(number, whole) double")
-def _round_half_even(meter: Meter, number: Number, places: int = 0) -> Fraction:
-    return rounded(meter, number, places, to_even=True)
+for _name, _to_even in (("round", False), ("roundHalfEven", True)):
+    overload(f"math.{_name}(number) double", f"math.{_name}(number, whole) double")(
+        partial(rounded, to_even=_to_even)
+    )
 
 
 @overload("math.sqrt(number) double")
@@ -61,6 +57,3 @@ def _extreme(direction: int, meter: Meter, numbers: Any) -> Any:
 
 overload("math.least(list) number", "math.least(number) number")(partial(_extreme, -1))
 overload("math.greatest(list) number", "math.greatest(number) number")(partial(_extreme, 1))
-# No number here is infinite or NaN: what would give one is an error.
-overload("math.isFinite(number) bool")(lambda meter, number: True)
-overload("math.isInf(number) bool", "math.isNaN(number) bool")(lambda meter, number: False)

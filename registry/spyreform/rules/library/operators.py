@@ -1,6 +1,9 @@
 """Arithmetic, comparison and membership."""
 
+import operator
+from collections.abc import Callable
 from fractions import Fraction
+from functools import partial
 from typing import Any
 
 from spyreform.rules.comparison import equal, order
@@ -28,22 +31,16 @@ def _negate(meter: Meter, value: Number) -> Number:
     return -value
 
 
-@overload("+(number, number) number")
-def add(meter: Meter, left: Number, right: Number) -> Number:
+def calculate(
+    operation: Callable[[Number, Number], Number], meter: Meter, left: Number, right: Number
+) -> Number:
     weigh(meter, left, right)
-    return left + right
+    return operation(left, right)
 
 
-@overload("-(number, number) number")
-def subtract(meter: Meter, left: Number, right: Number) -> Number:
-    weigh(meter, left, right)
-    return left - right
-
-
-@overload("*(number, number) number")
-def _multiply(meter: Meter, left: Number, right: Number) -> Number:
-    weigh(meter, left, right)
-    return left * right
+overload("+(number, number) number")(partial(calculate, operator.add))
+overload("-(number, number) number")(partial(calculate, operator.sub))
+overload("*(number, number) number")(partial(calculate, operator.mul))
 
 
 @overload("/(number, number) number")
@@ -78,29 +75,15 @@ def _join_lists(meter: Meter, left: list[Any], right: list[Any]) -> list[Any]:
     return left + right
 
 
-@overload(
-    "+(timestamp, duration) timestamp", "+(duration, timestamp) timestamp", "+(duration, duration) duration"
-)
-def _add_times(meter: Meter, left: Timestamp | Duration, right: Timestamp | Duration) -> Timestamp | Duration:
+def _shift(sign: int, meter: Meter, left: Timestamp | Duration, right: Timestamp | Duration) -> Any:
     meter.spend(4)
-    return (Duration if type(left) is type(right) else Timestamp)(left.nanoseconds + right.nanoseconds)
+    return (Duration if type(left) is type(right) else Timestamp)(left.nanoseconds + sign * right.nanoseconds)
 
 
-@overload(
-    "-(timestamp, duration) timestamp", "-(timestamp, timestamp) duration", "-(duration, duration) duration"
-)
-def _subtract_times(meter: Meter, left: Timestamp | Duration, right: Timestamp | Duration) -> Any:
-    meter.spend(4)
-    return (Duration if type(left) is type(right) else Timestamp)(left.nanoseconds - right.nanoseconds)
-
-
-@overload("in(dyn, list) bool")
-def _in_list(meter: Meter, value: Any, items: list[Any]) -> bool:
-    for item in items:
-        meter.spend(3)
-        if equal(meter, value, item):
-            return True
-    return False
+overload("+(timestamp, duration) timestamp", "+(duration, timestamp) timestamp")(partial(_shift, 1))
+overload("-(timestamp, duration) timestamp", "-(timestamp, timestamp) duration")(partial(_shift, -1))
+overload("+(duration, duration) duration")(partial(_shift, 1))
+overload("-(duration, duration) duration")(partial(_shift, -1))
 
 
 @overload("in(dyn, map) bool")

@@ -5,7 +5,7 @@ from typing import Any
 from spyreform.rules.library.table import overload
 from spyreform.rules.meter import Meter
 from spyreform.rules.times import Duration
-from spyreform.rules.values import NOTHING, Maybe
+from spyreform.rules.values import NOTHING, Maybe, as_optional
 
 overload("optional.none() optional")(lambda meter: NOTHING)
 overload("optional.of(dyn) optional<same>")(lambda meter, value: Maybe(value))
@@ -30,6 +30,4 @@ def _value(meter: Meter, optional: Maybe) -> Any:
 @overload("optional.unwrap(list) list", "list:unwrapOpt() list")
 def _unwrap(meter: Meter, items: list[Any]) -> list[Any]:
     meter.spend(3 + len(items))
-    if any(type(item) is not Maybe for item in items):
-        raise meter.fail("only optionals can be unwrapped")
-    return [item.value for item in items if item is not NOTHING]
+    return [item.value for item in items if as_optional(meter, item) is not NOTHING]

@@ -1,11 +1,12 @@
 """Kubernetes' quantities, such as `500m` and `1Gi`. Here a quantity is simply its number."""
 
+import operator
 import re
 from fractions import Fraction
 from functools import partial
 
 from spyreform.rules.comparison import order
-from spyreform.rules.library.operators import add, subtract
+from spyreform.rules.library.operators import calculate
 from spyreform.rules.library.table import can_read, overload
 from spyreform.rules.meter import Meter
 from spyreform.rules.numbers import parse_decimal, whole
@@ -25,13 +26,13 @@ def _quantity(meter: Meter, text: str) -> Fraction:
     return parse_decimal(found[1] + (found[2] or "")) * _SCALES[found[3] or ""]
 
 
-overload("double:asApproximateFloat() double")(lambda meter, number: number)
 overload("isQuantity(string) bool")(partial(can_read, _quantity))
-overload("double:isInteger() bool")(lambda meter, number: number.denominator == 1)
-overload("double:asInteger() int")(whole)
-overload("double:sign() int")(lambda meter, number: order(meter, number, 0))
-overload("double:compareTo(double) int")(order)
-overload("double:isLessThan(double) bool")(lambda meter, left, right: order(meter, left, right) < 0)
-overload("double:isGreaterThan(double) bool")(lambda meter, left, right: order(meter, left, right) > 0)
-overload("double:add(number) double")(add)
-overload("double:sub(number) double")(subtract)
+overload("number:asApproximateFloat() double")(lambda meter, number: number)
+overload("number:isInteger() bool")(lambda meter, number: number.denominator == 1)
+overload("number:asInteger() int")(whole)
+overload("number:sign() int")(lambda meter, number: order(meter, number, 0))
+overload("number:compareTo(number) int")(order)
+overload("number:isLessThan(number) bool")(lambda meter, left, right: order(meter, left, right) < 0)
+overload("number:isGreaterThan(number) bool")(lambda meter, left, right: order(meter, left, right) > 0)
+overload("number:add(number) number")(partial(calculate, operator.add))
+overload("number:sub(number) number")(partial(calculate, operator.sub))

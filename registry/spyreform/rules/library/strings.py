@@ -1,6 +1,7 @@
 """Functions of strings, which count in code points."""
 
-import string
+from collections.abc import Callable
+from functools import partial
 from itertools import islice
 from typing import Any
 
@@ -10,8 +11,6 @@ from spyreform.rules.regex.matching import matcher
 
 PATTERN_FUNCTIONS = ("matches", ".matches", ".find", ".findAll")
 
-_LOWER = bytes.maketrans(string.ascii_uppercase.encode(), string.ascii_lowercase.encode())
-_UPPER = bytes.maketrans(string.ascii_lowercase.encode(), string.ascii_uppercase.encode())
 _SPACE = " \t\n\v\f\r\x85\xa0\u1680\u2028\u2029\u202f\u205f\u3000" + "".join(map(chr, range(0x2000, 0x200B)))
 
 for _kind in ("string", "bytes", "list", "map"):
@@ -34,16 +33,13 @@ def _contains(meter: Meter, text: str, part: str) -> bool:
     return part in text
 
 
-@overload("string:startsWith(string) bool")
-def _starts_with(meter: Meter, text: str, part: str) -> bool:
+def _has_at_edge(test: Callable[[str, str], bool], meter: Meter, text: str, part: str) -> bool:
     meter.read(len(part))
-    return text.startswith(part)
+    return test(text, part)
 
 
-@overload("string:endsWith(string) bool")
-def _ends_with(meter: Meter, text: str, part: str) -> bool:
-    meter.read(len(part))
-    return text.endswith(part)
+overload("string:startsWith(string) bool")(partial(_has_at_edge, str.startswith))
+overload("string:endsWith(string) bool")(partial(_has_at_edge, str.endswith))
 
 
 @overload("string:indexOf(string) int", "string:indexOf(string, whole) int")
@@ -75,25 +71,20 @@ def _substring(meter: Meter, text: str, start: int, end: int | None = None) -> s
     return text[start:end]
 
 
-def _translated(meter: Meter, text: str, table: bytes) -> str:
+def _rewritten(rewrite: Callable[[str], str], meter: Meter, text: str) -> str:
     meter.read(len(text))
-    return text.encode(errors="surrogatepass").translate(table).decode(errors="surrogatepass")
+    return rewrite(text)
 
 
-overload("string:lowerAscii() string")(lambda meter, text: _translated(meter, text, _LOWER))
-overload("string:upperAscii() string")(lambda meter, text: _translated(meter, text, _UPPER))
+def _recased(change: Callable[[bytes], bytes], text: str) -> str:
+    """In bytes, only ASCII has a case."""
+    return change(text.encode(errors="surrogatepass")).decode(errors="surrogatepass")
 
 
-@overload("string:trim() string")
-def _trim(meter: Meter, text: str) -> str:
-    meter.read(len(text))
-    return text.strip(_SPACE)
-
-
-@overload("string:reverse() string")
-def _reverse(meter: Meter, text: str) -> str:
-    meter.read(len(text))
-    return text[::-1]
+overload("string:lowerAscii() string")(partial(_rewritten, partial(_recased, bytes.lower)))
+overload("string:upperAscii() string")(partial(_rewritten, partial(_recased, bytes.upper)))
+overload("string:trim() string")(partial(_rewritten, lambda text: text.strip(_SPACE)))
+overload("string:reverse() string")(partial(_rewritten, lambda text: text[::-1]))
 
 
 @overload("string:replace(string, string) string", "string:replace(string, string, whole) string")
