@@ -11,16 +11,13 @@ class LocalCheck:
     def __init__(self, definition: Definition) -> None:
         """Raises ConstraintError."""
         self._validator = OutputValidator(definition.constraint)
-        self._validations = definition.validations
         self._rules = RuleSet(definition.validations, definition.constraint)
 
     def run(self, text: str) -> tuple[Mismatch | None, list[str]]:
         """Why a deployment would withhold the answer, and the rules that it would warn of."""
         if violation := self._validator.check(text):
             return Mismatch("the answer breaks the schema", "a valid answer", str(violation)), []
-        broken = [
-            (rule, why) for rule, why in zip(self._validations, self._failures(text), strict=True) if why
-        ]
+        broken = list(self._rules.failures(text))
         if not (denials := [(rule, why) for rule, why in broken if rule.action is RuleAction.DENY]):
             return None, [rule.name for rule, _ in broken]
         return Mismatch(
@@ -28,10 +25,3 @@ class LocalCheck:
             " ".join(rule.message or rule.rule.strip() for rule, _ in denials),
             ", ".join(f"{rule.name}: {why}" for rule, why in denials),
         ), []
-
-    def _failures(self, text: str) -> list[str | None]:
-        try:
-            value = self._rules.read(text) if self._validations else None
-        except ValueError as error:
-            return [f"it cannot be evaluated: {error}"] * len(self._validations)
-        return [expression.failure(value) for expression in self._rules.expressions]

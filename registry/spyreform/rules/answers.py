@@ -9,11 +9,8 @@ from spyreform.constraint import Constraint, Kind
 from spyreform.rules.meter import EvaluationError
 from spyreform.rules.numbers import parse_decimal
 from spyreform.rules.shapes import answer_type
-from spyreform.rules.times import parse_duration, parse_timestamp
 from spyreform.rules.types import ALL_KINDS, ANY, Type
-from spyreform.rules.values import DurationText, TimestampText
-
-_TIMES = (("timestamp", TimestampText, parse_timestamp), ("duration", DurationText, parse_duration))
+from spyreform.rules.values import CalendarText, DurationText, TimestampText
 
 
 def parse_answer(text: str, constraint: Constraint) -> Any:
@@ -51,13 +48,13 @@ def _typed(value: Any, expected: Type) -> Any:
 
 
 def _time(text: str, kinds: frozenset[str]) -> str:
-    for kind, marked, parse in _TIMES:
+    for kind, marked in (("timestamp", TimestampText), ("duration", DurationText)):
         if kind in kinds:
             with suppress(EvaluationError):
                 result = marked(text)
-                result.meaning = parse(text)
+                result.meaning = marked.parse(text)
                 return result
-    return text
+    return CalendarText(text) if "duration" in kinds and text.startswith("P") else text
 
 
 _decoder = json.JSONDecoder(parse_float=parse_decimal, parse_constant=parse_decimal)

@@ -5,13 +5,13 @@ from spyreform.rules.library import FUNCTIONS
 from spyreform.rules.library.operators import ORDERINGS
 from spyreform.rules.library.strings import PATTERN_FUNCTIONS
 from spyreform.rules.library.table import kinds_of
-from spyreform.rules.meter import EvaluationError
+from spyreform.rules.library.times import zone_named
+from spyreform.rules.meter import MAX_COST, EvaluationError, Meter
 from spyreform.rules.regex.program import Pattern
 from spyreform.rules.syntax import Call, ListOf, Literal, SourceError
-from spyreform.rules.times import parse_duration, parse_timestamp
-from spyreform.rules.types import NUMBERS, Type, either, of_kind
+from spyreform.rules.types import DOUBLE, NUMBERS, TIMES, Type, either, of_kind
 
-_ORDERED = NUMBERS | {"bool", "string", "bytes", "timestamp", "duration"}
+_ORDERED = NUMBERS | TIMES | {"bool", "string", "bytes"}
 _ITEMS = {
     ".sum": NUMBERS | {"duration"},
     ".join": frozenset({"string"}),
@@ -38,7 +38,7 @@ def call_type(call: Call, arguments: list[Type]) -> Type:
             call.at, f"{shown} does not take {listed}", hints.for_arguments(call.name, arguments)
         )
     _check_operands(call, arguments)
-    _check_literal(call)
+    _check_literals(call, arguments)
     if call.name in (".or", ".orValue"):
         # `orValue([])` says nothing against what is known of the items.
         is_empty = isinstance(call.parts[1], ListOf) and not call.parts[1].parts
@@ -63,6 +63,9 @@ def _result(result: str, arguments: list[Type]) -> Type:
     outer, _, inner = result.removesuffix(">").partition("<")
     if outer in ("same", "item"):
         return arguments[0] if outer == "same" else arguments[0].item
+    if outer == "number":
+        numbers = {each.kinds & NUMBERS for each in arguments}
+        return Type(DOUBLE if DOUBLE in numbers else frozenset().union(*numbers))
     return of_kind(*kinds_of(outer), items=_result(inner, arguments) if inner else None)
 
 
@@ -80,19 +83,25 @@ def _check_operands(call: Call, arguments: list[Type]) -> None:
     else:
         return
     if not is_possible:
-        fix = hints.for_arguments("==", arguments)
+        fix = hints.for_arguments("==" if call.name == "in" else call.name, arguments)
         raise SourceError(call.at, f"{call.name} cannot compare {left} with {right}", fix)
 
 
-def _check_literal(call: Call) -> None:
-    """A pattern or a time that is written out is read now."""
-    is_pattern = call.name in PATTERN_FUNCTIONS
-    read = (
-        Pattern if is_pattern else {"timestamp": parse_timestamp, "duration": parse_duration}.get(call.name)
-    )
-    if read and isinstance(literal := call.parts[is_pattern], Literal) and isinstance(literal.value, str):
+def _check_literals(call: Call, arguments: list[Type]) -> None:
+    """A pattern, a time, a zone or an address that is written out is read now, and not on every answer."""
+    for index, literal in enumerate(call.parts):
+        if not (isinstance(literal, Literal) and isinstance(text := literal.value, str)):
+            continue
+        meter, is_pattern = Meter(MAX_COST), call.name in PATTERN_FUNCTIONS and index == 1
         try:
-            read(literal.value)
+            if is_pattern:
+                Pattern(text)
+            elif len(arguments) == 1 and call.name.isalpha():
+                FUNCTIONS[call.name][(str,)](meter, text)
+            elif call.name.startswith(".get"):
+                zone_named(meter, text)
+            elif call.name in ORDERINGS and len(times := arguments[1 - index].kinds & TIMES) == 1:
+                FUNCTIONS[min(times)][(str,)](meter, text)
         except EvaluationError as error:
             fix = "Write it in RE2's syntax." if is_pattern else "Correct the text."
             raise SourceError(literal.at, str(error), fix) from None

@@ -49,7 +49,9 @@ def type_of(node: Node, scope: Scope) -> Type:
     if isinstance(node, syntax.MapOf):
         return Type(frozenset({"map"}), others=either(map(_content, parts[1::2], node.optional)))
     assert isinstance(node, syntax.Call)
-    return call_type(node, parts)
+    result = call_type(node, parts)
+    node.kinds = result.kinds
+    return result
 
 
 def _content(part: Type, is_optional: bool) -> Type:

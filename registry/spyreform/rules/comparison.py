@@ -6,8 +6,8 @@ from typing import Any
 
 from spyreform.rules.meter import EvaluationError, Meter
 from spyreform.rules.numbers import weigh
-from spyreform.rules.times import Duration, Timestamp, parse_duration, parse_timestamp
-from spyreform.rules.values import KINDS, NOTHING, Maybe, TimestampText, TimeText, Url
+from spyreform.rules.times import Duration, Timestamp
+from spyreform.rules.values import KINDS, NOTHING, Maybe, TimestampText, TimeText, Url, kind_of
 
 _NUMBERS = (int, Fraction)
 _TIMES = (Timestamp, Duration)
@@ -20,12 +20,13 @@ def equal(meter: Meter, left: Any, right: Any) -> bool:
         if other not in _NUMBERS:
             return False
         meter.spend(2 + ((left.numerator.bit_length() + left.denominator.bit_length()) >> 9))
+    elif isinstance(left, TimeText) or isinstance(right, TimeText):
+        meter.spend(3)
+        return bool(left == right or _if_time(meter, left, right) == _if_time(meter, right, left))
     elif isinstance(left, str | bytes):
         meter.read(len(left))
-        if isinstance(left, TimeText) and (isinstance(right, TimeText) or other in _TIMES):
-            return bool(left.meaning == getattr(right, "meaning", right))
     elif kind is not other:
-        return isinstance(right, TimeText) and bool(left == right.meaning)
+        return False
     elif kind is list or kind is dict:
         return len(left) == len(right) and _equal_members(meter, left, right)
     elif kind is Url:
@@ -56,9 +57,9 @@ def order(meter: Meter, left: Any, right: Any) -> int:
         meter.read(len(left))
     else:
         meter.spend(3)
-        left, right = _as_times(meter, left, right)
+        left, right = _meaning(meter, left, right), _meaning(meter, right, left)
         if type(left) is not type(right) or type(left) not in (bool, str, bytes, *_TIMES):
-            raise meter.fail(f"{KINDS[kind]} and {KINDS[other]} have no order")
+            raise meter.fail(f"{kind_of(left)} and {kind_of(right)} have no order")
         if type(left) in _TIMES:
             left, right = left.nanoseconds, right.nanoseconds
         elif kind is not bool:
@@ -66,21 +67,28 @@ def order(meter: Meter, left: Any, right: Any) -> int:
     return -1 if left < right else int(left > right)
 
 
-def _as_times(meter: Meter, left: Any, right: Any) -> tuple[Any, Any]:
-    """Beside a field that is a time, a plain string is read as one if it can be."""
-    if type(right) is str and isinstance(left, TimeText):
-        meter.spend(40 + 6 * min(len(right), 100))
-        try:
-            return left.meaning, (parse_timestamp if type(left) is TimestampText else parse_duration)(right)
-        except EvaluationError:
-            return str(left), right
-    if type(left) is str and isinstance(right, TimeText):
-        return _as_times(meter, right, left)[::-1]
-    return getattr(left, "meaning", left), getattr(right, "meaning", right)
+def _meaning(meter: Meter, value: Any, other: Any) -> Any:
+    """Beside a field that is a time, a plain string is read as one. Raises EvaluationError."""
+    if type(value) is str and isinstance(other, TimeText):
+        meter.spend(30 if type(other) is TimestampText else 20 + 6 * min(len(value), 100))
+        return other.parse(value)
+    return getattr(value, "meaning", value)
 
 
-def fingerprint(meter: Meter, value: Any) -> Hashable:
+def _if_time(meter: Meter, value: Any, other: Any) -> Any:
+    try:
+        return _meaning(meter, value, other)
+    except EvaluationError:
+        return value
+
+
+def fingerprints(meter: Meter, values: list[Any]) -> list[Hashable]:
     """The same for equal values, so that sets take linear time."""
+    time = next((each for each in values if isinstance(each, TimeText)), None)
+    return [_fingerprint(meter, _if_time(meter, each, time) if time else each) for each in values]
+
+
+def _fingerprint(meter: Meter, value: Any) -> Hashable:
     meter.spend(3)
     kind = type(value)
     if kind in _NUMBERS:
@@ -88,14 +96,14 @@ def fingerprint(meter: Meter, value: Any) -> Hashable:
         # As text, whose hashes nobody can choose.
         return "number", f"{value.numerator:x}/{value.denominator:x}"
     if kind is list:
-        return "list", tuple(fingerprint(meter, item) for item in value)
+        return "list", tuple(_fingerprint(meter, item) for item in value)
     if kind is dict:
-        return frozenset((fingerprint(meter, key), fingerprint(meter, item)) for key, item in value.items())
+        return frozenset((_fingerprint(meter, key), _fingerprint(meter, item)) for key, item in value.items())
     if kind is Maybe and value is not NOTHING:
-        return "optional", fingerprint(meter, value.value)
+        return "optional", _fingerprint(meter, value.value)
     if isinstance(value, str | bytes):
         meter.read(len(value))
-    plain: Hashable = getattr(value, "meaning", value)
+    plain: Hashable = value.meaning if isinstance(value, TimeText) else value
     if isinstance(plain, _TIMES):
         return KINDS[type(plain)], hex(plain.nanoseconds)
     return plain

@@ -1,5 +1,6 @@
 """Turns a checked tree into nested closures, which run several times as fast as a walk over it."""
 
+from fractions import Fraction
 from functools import partial
 from typing import Any
 
@@ -7,6 +8,8 @@ from spyreform.rules import access, macros, syntax
 from spyreform.rules.library import FUNCTIONS
 from spyreform.rules.macros import Compiled, Loop, put, settle, truth
 from spyreform.rules.meter import Meter
+from spyreform.rules.times import Duration
+from spyreform.rules.types import DOUBLE
 from spyreform.rules.values import NOTHING, TYPE_NAMES, as_optional, unescaped
 
 
@@ -33,6 +36,10 @@ def compile_tree(node: syntax.Node, scope: tuple[str, ...] = ("self",)) -> Compi
             return lambda meter: access.element(meter, holder(meter), key(meter), is_optional)
         case syntax.Call(name=".or" | ".orValue"):
             return partial(_fall_back, parts[0], parts[1], node.name == ".orValue")
+        case syntax.Call(name="/") if node.kinds == DOUBLE:
+            return _call("/", [partial(_as_double, parts[0]), parts[1]])
+        case syntax.Call(name=".sum"):
+            return _call(".sum", [partial(_or_zero, parts[0], _zero(node.kinds))])
         case syntax.Call():
             return _call(node.name, parts)
         case syntax.Logic():
@@ -83,6 +90,20 @@ def _call(name: str, parts: list[Compiled]) -> Compiled:
         return function[tuple(map(type, values))](meter, *values)
 
     return {1: call_with_one, 2: call_with_two}.get(len(parts), call)
+
+
+def _as_double(part: Compiled, meter: Meter) -> Any:
+    return Fraction(value) if type(value := part(meter)) is int else value
+
+
+def _zero(kinds: frozenset[str]) -> Any:
+    if "double" in kinds:
+        return Fraction(0)
+    return Duration(0) if "duration" in kinds else 0
+
+
+def _or_zero(part: Compiled, zero: Any, meter: Meter) -> Any:
+    return [zero] if (items := part(meter)) == [] else items
 
 
 def _fall_back(first: Compiled, second: Compiled, unwraps: bool, meter: Meter) -> Any:

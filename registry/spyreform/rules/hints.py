@@ -5,8 +5,9 @@ from difflib import get_close_matches
 from itertools import islice
 
 from spyreform.rules.library import FUNCTIONS
+from spyreform.rules.library.operators import ORDERINGS
 from spyreform.rules.parser import MACROS
-from spyreform.rules.types import Type
+from spyreform.rules.types import TIMES, Type
 
 _MAX_COMPARED, _MAX_LISTED = 500, 12
 _OTHER_LANGUAGES = {
@@ -77,6 +78,12 @@ def for_arguments(name: str, arguments: list[Type]) -> str:
     if not name[-1].isalnum():
         if any(each.kinds == {"optional_type"} for each in arguments):
             return "Take the optional's value with orValue(...)."
+        if name == "!":
+            return "Put brackets round all that it negates, as in !(x in list)."
+        if name in ORDERINGS and arguments[0].kinds == {"bool"}:
+            return "Write a < b && b < c."
+        if any(len(each.kinds & TIMES) == 1 for each in arguments):
+            return "Write timestamp('2025-01-31') or duration('P30D'), or measure a duration with getHours()."
         return "Convert a value with int(), double(), string(), timestamp() or duration()."
     forms = []
     for parameters, _, _ in FUNCTIONS[name].overloads:

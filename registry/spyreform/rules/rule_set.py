@@ -37,9 +37,15 @@ class RuleSet:
         """The value of `self`. Raises ValueError."""
         return read_json(text, self._type) if self._is_json else text
 
+    def failures(self, text: str, *, with_warnings: bool = True) -> Iterator[tuple[Validation, str]]:
+        """Each rule that an answer which meets the constraint has not passed, and why."""
+        pairs = zip(self._validations, self.expressions, strict=True)
+        wanted = [pair for pair in pairs if with_warnings or pair[0].action is RuleAction.DENY]
+        try:
+            value = self.read(text) if wanted else None
+        except ValueError as error:
+            return iter([(rule, f"it cannot be evaluated: {error}") for rule, _ in wanted])
+        return ((rule, reason) for rule, expression in wanted if (reason := expression.failure(value)))
+
     def denials(self, text: str) -> Iterator[tuple[Validation, str]]:
-        """Each rule that refuses an answer which meets the constraint, and why."""
-        value = self.read(text) if self.expressions else None
-        for validation, expression in zip(self._validations, self.expressions, strict=True):
-            if validation.action is RuleAction.DENY and (reason := expression.failure(value)):
-                yield validation, reason
+        return self.failures(text, with_warnings=False)

@@ -70,6 +70,8 @@ class _Reader:
         # A subschema that only adds a bound, as under `then`, says nothing against the kinds of the others.
         if stated := [kinds for kinds in map(self._kinds, pointers) if kinds != ALL_KINDS]:
             result.kinds = frozenset().union(*stated) or ALL_KINDS
+        if "double" in result.kinds and result.kinds != ALL_KINDS:
+            result.kinds -= {"int"}  # However the model spells it.
         if "string" in result.kinds:
             result.kinds |= {_TIME_FORMATS.get(each.get("format", ""), "string") for each in schemas.values()}
         self._fill_object(result, schemas)

@@ -68,6 +68,8 @@ class Call(Node):
     """A method's name starts with a dot, and its receiver is the first part. Operators are calls too."""
 
     name: str
+    kinds: frozenset[str] = frozenset()
+    """Those that its result may have. The checker fills them in."""
 
 
 @dataclass

@@ -20,7 +20,8 @@ _TIMESTAMP = re.compile(
     re.ASCII,
 )
 _AMOUNT = r"(\d++\.?\d*+|\.\d++)"
-_GO_UNITS = {"ns": 1, "us": 1000, "\u00b5s": 1000, "ms": 10**6, "s": SECOND, "m": MINUTE, "h": HOUR}
+_GO_UNITS = {"ns": 1, "ms": 10**6, "s": SECOND, "m": MINUTE, "h": HOUR}
+_GO_UNITS |= dict.fromkeys(("us", "\u00b5s", "\u03bcs"), 1000)
 _GO_PART = re.compile(f"{_AMOUNT}({'|'.join(_GO_UNITS)})", re.ASCII)
 _GO_DURATION = re.compile(f"0|(?:{_GO_PART.pattern})++", re.ASCII)
 _ISO_DURATION = re.compile(
@@ -68,7 +69,8 @@ def parse_timestamp(text: str) -> Timestamp:
         year, month, day, hour, minute, second = map(int, fields)
         days = (datetime(year, month, day, hour, minute, tzinfo=UTC) - _EPOCH).days
     except ValueError:
-        raise EvaluationError(f"{text[:40]!r} is not a date, or a date and time with an offset") from None
+        examples = "'2025-01-31' or '2025-01-31T09:30:00Z'"
+        raise EvaluationError(f"{text[:40]!r} is not a date or time such as {examples}") from None
     offset = (int(offset_hours) * HOUR + int(offset_minutes) * MINUTE) * (-1 if sign == "-" else 1)
     time = hour * HOUR + minute * MINUTE + second * SECOND + int(decimals[:9].ljust(9, "0"))
     return Timestamp(days * DAY + time - offset)
@@ -82,7 +84,8 @@ def parse_duration(text: str) -> Duration:
     elif len(text) <= _MAX_TEXT and (found := _ISO_DURATION.fullmatch(body)):
         parts = list(zip(found.groups("0"), (7 * DAY, DAY, HOUR, MINUTE, SECOND), strict=True))
     else:
-        raise EvaluationError(f"{text[:40]!r} is not a duration such as '36h', '1m30s' or 'P2D'")
+        examples = "'36h', '1m30s' or 'P30D', without months or years"
+        raise EvaluationError(f"{text[:40]!r} is not a duration such as {examples}")
     length = int(sum((Fraction(amount) if "." in amount else int(amount)) * unit for amount, unit in parts))
     return Duration(-length if text.startswith("-") else length)
 

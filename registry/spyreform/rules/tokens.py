@@ -25,6 +25,7 @@ _SIMPLE_ESCAPES = dict(zip("abfnrtv\\?\"'`", "\a\b\f\n\r\t\v\\?\"'`", strict=Tru
 _CONSTANTS = {"true": True, "false": False, "null": None}
 _STRAY = {
     "=": "Write == to compare.",
+    "#": "Start a comment with //.",
     "&": "Write && for `and`.",
     "|": "Write || for `or`.",
     **dict.fromkeys("\"'", "Close the string on the same line."),

@@ -7,6 +7,8 @@ from spyreform.rules.values import KINDS
 
 ALL_KINDS = frozenset(KINDS.values())
 NUMBERS = frozenset({"int", "double"})
+DOUBLE = frozenset({"double"})
+TIMES = frozenset({"timestamp", "duration"})
 MAX_MERGED = 100
 """Fields. It bounds the time to check a rule against a large schema."""
 
@@ -42,6 +44,7 @@ class Type:
         if self.kinds == ALL_KINDS:
             return "dyn"
         kinds = self.kinds - {"null_type"} or self.kinds
+        kinds -= {"string"} if kinds & TIMES else set()
         names = {"map": "object" if self.fields else "map", "null_type": "null", "optional_type": "optional"}
         return " or ".join(sorted(names.get(kind, kind) for kind in kinds))
 
@@ -62,6 +65,8 @@ def either(options: Iterable[Type], depth: int = 2) -> Type:
     if len(distinct) <= 1:
         return distinct[0] if distinct else ANY
     merged = Type(frozenset().union(*(each.kinds for each in distinct)))
+    if merged.kinds != ALL_KINDS and any(each.kinds & NUMBERS == DOUBLE for each in distinct):
+        merged.kinds -= {"int"}  # The 0 of `orValue(0)` stands in for a double, and must divide as one.
     items = [each.item for each in distinct if each.kinds & {"list", "optional_type"}]
     if items and (depth or len(set(items)) == 1):
         merged.items = either(items, depth - 1)

@@ -1,13 +1,14 @@
 """The values of CEL. JSON's are Python's own, and the rest are here."""
 
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
 from enum import Enum
 from fractions import Fraction
 from typing import Any
 
-from spyreform.rules.meter import Meter
-from spyreform.rules.times import Duration, Timestamp
+from spyreform.rules.meter import EvaluationError, Meter
+from spyreform.rules.times import Duration, Timestamp, parse_duration, parse_timestamp
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,14 +30,23 @@ class TimeText(str):
     """A string whose schema has a format of time. As in Kubernetes it is that time, and it is still text."""
 
     meaning: Timestamp | Duration
+    parse: Callable[[str], Timestamp | Duration]
 
 
 class TimestampText(TimeText):
-    pass
+    parse = staticmethod(parse_timestamp)
 
 
 class DurationText(TimeText):
-    pass
+    parse = staticmethod(parse_duration)
+
+
+class CalendarText(str):
+    """A duration such as `P1M`. It must not pass for a plain string, by which `P2M` is less than `P45D`."""
+
+    @property
+    def meaning(self) -> Duration:
+        raise EvaluationError("a duration has months or years, which have no fixed length, or is too long")
 
 
 @dataclass(frozen=True, slots=True)
@@ -75,6 +85,7 @@ KINDS: dict[type, str] = {
     str: "string",
     TimestampText: "string",
     DurationText: "string",
+    CalendarText: "string",
     bytes: "bytes",
     list: "list",
     dict: "map",

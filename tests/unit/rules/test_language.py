@@ -102,12 +102,88 @@ def test_the_schema_and_not_the_spelling_decides_how_a_number_divides(spelling):
         "self.paid - self.issued == duration('1h') && self.issued + duration('1h') == self.paid",
         "timestamp(self.issued) < self.paid && self.issued.getFullYear() == 2024",
         "self.issued == '2024-03-02' && self.issued.startsWith('2024') && self.issued >= '2024-01-01'",
-        "self.paid > '2024-03-02T00:00:00Z' && '2024-03-02' < self.paid && self.paid > '2024'",
+        "self.paid > '2024-03-02T00:00:00Z' && '2024-03-02' < self.paid && self.paid != 'never'",
+        "self.paid == '2024-03-02T01:00:00.000Z' && self.paid in ['2024-03-02T01:00:00Z']",
+        "sets.contains(['2024-03-02T01:00:00Z'], [self.paid]) && size([self.issued, '2024-03-02'].distinct()) == 1",
         "self.issued + 'Z' == '2024-03-02Z' && sets.contains(['2024-03-02'], [self.issued])",
     ],
 )
 def test_a_string_with_a_format_of_time_is_both_a_time_and_text(rule):
     assert failure(rule, invoice(issued="2024-03-02", paid="2024-03-01T23:00:00-02:00"), INVOICE) is None
+
+
+LEASE = {
+    "properties": {
+        "rent": {"type": "number"},
+        "discount": {"type": ["number", "null"]},
+        "from": {"type": "string", "format": "date"},
+        "term": {"type": "string", "format": "duration"},
+        "notice": {"type": "string", "format": "duration"},
+        "repairs": {"type": "array", "items": {"$ref": "#/$defs/repair"}},
+        "notes": {},
+    },
+    "$defs": {
+        "repair": {
+            "properties": {
+                "price": {"type": "number"},
+                "count": {"type": "integer"},
+                "took": {"type": "string", "format": "duration"},
+                "done": {"type": "string", "format": "date"},
+            }
+        }
+    },
+}
+NEW_LEASE = (
+    '{"rent": 19.99, "from": "2024-01-31", "term": "P2M", "notice": "P45D", "repairs": [], "notes": []}'
+)
+
+
+@pytest.mark.parametrize(
+    "rule",
+    [
+        "self.repairs.map(r, r.price).sum() + self.rent * 3 == 59.97",
+        "(self.repairs.map(r, r.price * r.count).sum() + 5) / 2 == 2.5",
+        "(self.repairs.map(r, r.count * 2).sum() + 5) / 2 == 2",
+        "(self.notes.sum() + 5) / 2 == 2.5",
+        "self.repairs.map(r, r.took).sum() <= duration('8h')",
+        "self.from + self.repairs.map(r, r.done - self.from).sum() == self.from",
+    ],
+)
+def test_the_sum_of_no_items_is_the_zero_of_their_type(rule):
+    assert failure(rule, NEW_LEASE, LEASE) is None
+
+
+@pytest.mark.parametrize(
+    "amount",
+    [
+        "self.?discount.orValue(75)",
+        "(has(self.discount) ? self.discount : 75)",
+        "math.greatest(self.rent, 75)",
+        "([self.rent, 70].max() + 5)",
+    ],
+)
+def test_an_int_that_stands_in_for_a_double_divides_as_one(amount):
+    assert failure(f"{amount} / 100 == 0.75", NEW_LEASE, LEASE) is None
+
+
+@pytest.mark.parametrize(
+    ("rule", "reason"),
+    [
+        ("self.term < self.notice", "months or years"),
+        ("self.term <= self.term", "months or years"),
+        ("self.from + self.term > self.from", "months or years"),
+        ("self.from + 'P3D' > self.from", "is not a date"),
+        ("self.notice > string(100) + 'd'", "is not a duration"),
+    ],
+)
+def test_a_time_is_never_ordered_as_text(rule, reason):
+    assert reason in failure(rule, NEW_LEASE, LEASE)
+
+
+def test_a_duration_in_months_is_still_text():
+    rule = "self.term in ['P1M', 'P2M'] && self.term != self.notice && sets.contains(['P2M'], [self.term])"
+
+    assert failure(f"{rule} && self.term.endsWith('M') && self.notice == '1080h'", NEW_LEASE, LEASE) is None
 
 
 def test_null_counts_as_absent_as_in_kubernetes():

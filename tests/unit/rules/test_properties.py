@@ -46,8 +46,8 @@ VALUES = [
     *("0", "-1", "2", "0.5", "1e300", "99999999999999999999999", "''", "'a'", "'%s%.2f'", "'('", "b'\\xff'"),
     *("true", "null", "[]", "[1, 'a']", "[[2], [1]]", "['b', 'a']", "{}", "{true: 1}", "optional.none()"),
     *("optional.of(1)", "int", "timestamp(0)", "timestamp('0001-01-01')", "duration('-1h')", "'-23:00'"),
-    *("self.day", "self.span", "[self.day, self.span]", "self.half", "'http://[a'", "'::/0'", "'1Ki'"),
-    *("url('/')", "ip('::1')", "cidr('192.0.2.0/24')", "quantity('0.5')"),
+    *("self.day", "self.span", "self.term", "[self.day, self.span, self.term]", "self.half", "'http://[a'"),
+    *("'::/0'", "'1Ki'", "url('/')", "ip('::1')", "cidr('192.0.2.0/24')", "quantity('0.5')"),
 ]
 
 
@@ -93,8 +93,10 @@ def test_patterns_find_what_pythons_do():
 @pytest.mark.parametrize("name", FUNCTIONS)
 def test_no_arguments_make_a_function_raise(name):
     fields = {"day": {"type": "string", "format": "date"}, "span": {"type": "string", "format": "duration"}}
-    constraint = json_schema({"properties": fields | {"half": {}}})
-    value = parse_answer(json.dumps({"day": "2024-01-01", "span": "P1D", "half": "\ud800"}), constraint)
+    constraint = json_schema({"properties": fields | {"term": fields["span"], "half": {}}})
+    value = parse_answer(
+        json.dumps({"day": "2024-01-01", "span": "P1D", "term": "P1M", "half": "\ud800"}), constraint
+    )
     chance = random.Random(name)
     for _ in range(60):
         count = len(chance.choice(FUNCTIONS[name].overloads).parameters)

@@ -6,7 +6,7 @@ from functools import cmp_to_key, partial
 from itertools import pairwise
 from typing import Any
 
-from spyreform.rules.comparison import equal, fingerprint, order
+from spyreform.rules.comparison import equal, fingerprints, order
 from spyreform.rules.library.table import FUNCTIONS, overload
 from spyreform.rules.meter import Meter
 from spyreform.rules.times import Duration
@@ -15,13 +15,13 @@ from spyreform.rules.values import kind_of
 
 @overload("list:sum() item")
 def _sum(meter: Meter, items: list[Any]) -> Any:
-    add = FUNCTIONS["+"]
-    total = Duration(0) if items and type(getattr(items[0], "meaning", items[0])) is Duration else 0
+    """The evaluator puts the right kind of zero into an empty list."""
+    total = None
     for item in items:
-        if type(getattr(item, "meaning", item)) not in (int, Fraction, Duration):
+        if type(item := getattr(item, "meaning", item)) not in (int, Fraction, Duration):
             raise meter.fail(f"sum cannot add {kind_of(item)}")
         meter.spend(2)
-        total = add[type(total), type(item)](meter, total, item)
+        total = item if total is None else FUNCTIONS["+"][type(total), type(item)](meter, total, item)
     return total
 
 
@@ -100,8 +100,8 @@ def _flatten(meter: Meter, items: list[Any], depth: int = 1) -> list[Any]:
 @overload("list:distinct() same")
 def _distinct(meter: Meter, items: list[Any]) -> list[Any]:
     firsts: dict[Hashable, Any] = {}
-    for item in items:
-        firsts.setdefault(fingerprint(meter, item), item)
+    for key, item in zip(fingerprints(meter, items), items, strict=True):
+        firsts.setdefault(key, item)
     return list(firsts.values())
 
 
@@ -113,9 +113,8 @@ def _range(meter: Meter, count: int) -> list[int]:
 
 def _has_each(meter: Meter, items: list[Any], wanted: list[Any]) -> Iterable[bool]:
     meter.spend(5)
-    # A date in the answer also equals its own text.
-    known = {fingerprint(meter, item) for item in items} | {item for item in items if isinstance(item, str)}
-    return (fingerprint(meter, each) in known or (isinstance(each, str) and each in known) for each in wanted)
+    keys = fingerprints(meter, items + wanted)
+    return map(set(keys[: len(items)]).__contains__, keys[len(items) :])
 
 
 @overload("sets.contains(list, list) bool")

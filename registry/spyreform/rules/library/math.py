@@ -55,5 +55,5 @@ def _extreme(direction: int, meter: Meter, numbers: Any) -> Any:
     return best
 
 
-overload("math.least(list) number", "math.least(number) number")(partial(_extreme, -1))
-overload("math.greatest(list) number", "math.greatest(number) number")(partial(_extreme, 1))
+overload("math.least(list) item", "math.least(number) number")(partial(_extreme, -1))
+overload("math.greatest(list) item", "math.greatest(number) number")(partial(_extreme, 1))

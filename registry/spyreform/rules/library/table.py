@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, TypeVar
 from spyreform.rules.meter import EvaluationError, Meter
 from spyreform.rules.numbers import whole
 from spyreform.rules.types import ALL_KINDS, NUMBERS
-from spyreform.rules.values import KINDS, DurationText, TimestampText
+from spyreform.rules.values import KINDS, CalendarText, DurationText, TimestampText
 
 Body = Callable[..., Any]
 """Takes the meter, and then the arguments."""
@@ -21,7 +21,7 @@ _PARAMETERS = {
     "whole": NUMBERS,
     "optional": frozenset({"optional_type"}),
 }
-_MEANINGS: dict[type, str] = {TimestampText: "timestamp", DurationText: "duration"}
+_MEANINGS: dict[type, str] = {TimestampText: "timestamp", DurationText: "duration", CalendarText: "duration"}
 
 
 class Overload(NamedTuple):
@@ -98,8 +98,8 @@ def overload(*signatures: str) -> Callable[[B], B]:
     """A signature is `name(parameters) result`, or `receiver:name(parameters) result` for a method.
 
     A parameter is a kind, `dyn`, `number` or `whole`. A result is one of those, or `list<string>`, or is told
-    by the first argument: `same`, `item`, `optional<same>` or `optional<item>`. The first overload that fits
-    is taken.
+    by the first argument: `same`, `item`, `optional<same>` or `optional<item>`. A `number` is a double if any
+    argument is. The first overload that fits is taken.
     """
 
     def add(body: B) -> B:

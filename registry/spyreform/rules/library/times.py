@@ -31,12 +31,12 @@ _UNITS = {"getHours": HOUR, "getMinutes": MINUTE, "getSeconds": SECOND, "getMill
 def _part(read: Callable[[datetime], int], meter: Meter, time: Timestamp, zone: str | None = None) -> int:
     meter.spend(12)
     try:
-        return read(time.utc.astimezone(UTC if zone is None else _zone(meter, zone)))
+        return read(time.utc.astimezone(UTC if zone is None else zone_named(meter, zone)))
     except OverflowError:
         raise meter.fail("a timestamp is outside the years 1 to 9999") from None
 
 
-def _zone(meter: Meter, name: str) -> tzinfo:
+def zone_named(meter: Meter, name: str) -> tzinfo:
     meter.read(len(name))
     if found := _OFFSET.fullmatch(name):
         offset = timedelta(hours=int(found[2]), minutes=int(found[3]))
@@ -48,7 +48,7 @@ def _zone(meter: Meter, name: str) -> tzinfo:
                 raise ValueError
             meter.paid_for["zone", name] = ZoneInfo(name)
         except (LookupError, ValueError, OSError):
-            raise meter.fail(f"{name[:40]!r} is not a time zone") from None
+            raise meter.fail(f"{name[:40]!r} is not a time zone such as 'Europe/Paris' or '+01:00'") from None
     zone: tzinfo = meter.paid_for["zone", name]
     return zone
 
