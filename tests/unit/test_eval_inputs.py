@@ -18,9 +18,9 @@ GOOD = '{"name": "a", "prompt": "Go", "expect": {"n": 1}}'
 URL = "--url=http://127.0.0.1:0/v1"
 
 
-def cases_in(folder, content):
+def cases_in(folder, content, constraint=ANY):
     (file := folder / "cases.jsonl").write_bytes(content if isinstance(content, bytes) else content.encode())
-    return read_cases(file, ANY)
+    return read_cases(file, constraint)
 
 
 def test_a_file_is_read_as_editors_and_exports_write_it(tmp_path, capsys):
@@ -36,6 +36,30 @@ def test_a_file_is_read_as_editors_and_exports_write_it(tmp_path, capsys):
     assert first.mismatch('{"n": 0.1}').summary == "/* differs"
     assert second.mismatch('{"n": 2}') is None
     assert "ignored: source." in capsys.readouterr().err
+
+
+def test_a_table_may_have_empty_cells_and_a_column_called_message(tmp_path):
+    row = {
+        "name": "",
+        "prompt": "Go",
+        "messages": "",
+        "expect": "",
+        "assert": "self == 1",
+        "message": "Mail 7",
+    }
+
+    [judge] = cases_in(tmp_path, json.dumps(row))
+
+    assert (judge.case.name, judge.mismatch("1")) == ("line-1", None)
+
+
+@pytest.mark.parametrize(("label", "text"), [(42, "42"), (True, "true"), ("", "")])
+def test_a_text_constraints_label_need_not_be_quoted(tmp_path, label, text):
+    line = json.dumps({"prompt": "Go", "expect": label})
+
+    [judge] = cases_in(tmp_path, line, Constraint(kind=Kind.REGEX, text=".*"))
+
+    assert judge.mismatch(text) is None and judge.mismatch("other")
 
 
 @pytest.mark.parametrize(

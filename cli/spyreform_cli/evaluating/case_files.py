@@ -20,6 +20,7 @@ MAX_FAULTS = 10
 _FIELDS = [field.alias or name for name, field in Case.model_fields.items()]
 # Not `splitlines`: a JSON string may hold U+2028 as it is.
 _LINE_END = re.compile(r"\r\n?|\n")
+_ASKING = {"prompt", "messages"}
 _OTHER_NAMES = {"input": "prompt", "question": "prompt", "output": "expect", "answer": "expect"}
 
 
@@ -35,7 +36,7 @@ def read_cases(file: Path, constraint: Constraint) -> list[Judge]:
         if not line.strip():
             continue
         try:
-            fields = _parse(line)
+            fields = _filled(_parse(line), constraint.kind)
             ignored |= _extra_fields(fields)
             case = _case({"name": f"line-{number}"} | fields, constraint.kind)
             if (first := first_lines.setdefault(case.name, number)) != number:
@@ -65,20 +66,30 @@ def _parse(line: str) -> dict[str, Any]:
     if not (line := line.removeprefix("\ufeff")).lstrip().startswith("{"):
         raise ValueError('A case is an object, such as {"prompt": ..., "expect": ...}. Remove other lines.')
     try:
-        fields = strict_json.parse(line)
+        fields: dict[str, Any] = strict_json.parse(line)
     except json.JSONDecodeError as error:
         cause = error.msg.removesuffix(" at")
         raise ValueError(f"The JSON is broken at column {error.colno}: {cause}.") from error
     except ValueError as error:
         raise ValueError(f"The JSON cannot be read: {error}.") from error
-    # Tables are exported with null for an empty cell.
-    return {key: value for key, value in fields.items() if value is not None}
+    return fields
+
+
+def _filled(fields: dict[str, Any], kind: Kind) -> dict[str, Any]:
+    """Tables are exported with null or "" for an empty cell. A text constraint may expect an empty text."""
+    keeps_empty = () if kind is Kind.JSON else ("expect",)
+    return {
+        key: value
+        for key, value in fields.items()
+        if value is not None and (value != "" or key in keeps_empty)
+    }
 
 
 def _extra_fields(fields: dict[str, Any]) -> set[str]:
     """A data set may have columns of its own, but a misspelt `assert` must not weaken its case."""
     extra = fields.keys() - set(_FIELDS)
-    absent = [each for each in _FIELDS if each not in fields]
+    given = fields.keys() | (_ASKING if fields.keys() & _ASKING else ())
+    absent = [each for each in _FIELDS if each not in given]
     for key in sorted(extra):
         near = get_close_matches(key.strip().lower(), absent, n=1, cutoff=0.74)
         if meant := near[0] if near else _lacked_name(key, absent):
@@ -94,9 +105,12 @@ def _lacked_name(key: str, absent: list[str]) -> str | None:
 
 def _case(fields: dict[str, Any], kind: Kind) -> Case:
     fields = {key: fields[key] for key in _FIELDS if key in fields}
-    if kind is Kind.JSON and not isinstance(fields.get("expect", ""), str):
+    # A label such as 3 or true has one spelling as text, and 19.90 has not.
+    if not isinstance(expect := fields.get("expect", ""), str) and (
+        kind is Kind.JSON or isinstance(expect, int)
+    ):
         try:
-            fields["expect"] = compact_json(fields["expect"])
+            fields["expect"] = compact_json(expect)
         except RecursionError as error:
             raise ValueError("expect is nested too deeply.") from error
     if isinstance(fields.get("assert"), str):

@@ -97,6 +97,7 @@ def eval_(
     if save:
         _require_writable(save)
     options = RunOptions(send, namespace, variants, max_tokens, concurrency, timeout)
+    run = None
     try:
         suites = read_suites(paths, schema or [], cases) if paths else []
         before = Run.saved_in(Path(against)) if against and not is_url(against) else None
@@ -106,15 +107,19 @@ def eval_(
             run = asyncio.run(run_suites(suites, Server((url or [])[0], api_key, model), options))
         run = run if min_pass_percent is None else run.needing(min_pass_percent)
         if save:
-            with explaining_unreadable(str(save), could_not_run):
+            with explaining_unreadable(str(save), ManifestError):
                 save.write_text(_as_json(run, None) + "\n", encoding="ascii")
         if against and not before:
             key = api_key if against_api_key is None else against_api_key
             other = Server(against, key, against_model or model)
             before = asyncio.run(run_suites(suites, other, replace(options, variants=False)))
     except (ManifestError, ServerError) as error:
+        if run:  # It may have taken an hour, and only the file or the other server failed.
+            _print(run, None, format)
         raise could_not_run(*str(error).split("\n")) from error
-    _report(run, Comparison.between(before, run) if before else None, format)
+    comparison = Comparison.between(before, run) if before else None
+    _print(run, comparison, format)
+    _end(run, comparison)
 
 
 def _require_one_source(
@@ -145,12 +150,15 @@ def _as_json(run: Run, comparison: Comparison | None) -> str:
     return json.dumps(run.model_dump() | (comparison.model_dump() if comparison else {}), indent=2)
 
 
-def _report(run: Run, comparison: Comparison | None, format: RunFormat) -> None:
+def _print(run: Run, comparison: Comparison | None, format: RunFormat) -> None:
     cast(TextIOWrapper, sys.stdout).reconfigure(errors="backslashreplace")
     if format is RunFormat.JUNIT:
         typer.echo(as_junit(run))
     else:
         typer.echo((_as_json if format is RunFormat.JSON else as_text)(run, comparison))
+
+
+def _end(run: Run, comparison: Comparison | None) -> None:
     if any(each.falls_short and not each.is_undecided for each in run.schemas):
         raise typer.Exit(FALLS_SHORT)
     if undecided := [each.key for each in run.schemas if each.is_undecided]:

@@ -21,19 +21,17 @@ class Changes(Model):
 
     @classmethod
     def between(cls, before: Score, now: Score) -> Self:
-        earlier = {case.name: case for case in before.cases}
-        pairs = [(earlier[case.name], case) for case in now.cases if _is_pair(earlier.get(case.name), case)]
+        pairs = pair_cases(before, now)
         broken = [new.name for old, new in pairs if old.passed and not new.passed]
         mended = [new.name for old, new in pairs if new.passed and not old.passed]
-        paired = {new.name for _, new in pairs}
-        names = dict.fromkeys(case.name for case in now.cases + before.cases)
+        left_out = _besides(now, [new for _, new in pairs]) + _besides(before, [old for old, _ in pairs])
         return cls(
             compared=len(pairs),
             passed_before=sum(old.passed for old, _ in pairs),
             passed_now=sum(new.passed for _, new in pairs),
             broken=broken,
             mended=mended,
-            left_out=[name for name in names if name not in paired],
+            left_out=list(dict.fromkeys(left_out)),
             p_value=chance_of_split(len(broken), len(mended)),
         )
 
@@ -52,7 +50,24 @@ class Comparison(Model):
         )
 
 
-def _is_pair(old: CaseResult | None, new: CaseResult) -> bool:
-    if old is None or old.unanswered or new.unanswered:
-        return False
-    return old.digest == new.digest or not (old.digest and new.digest)
+def pair_cases(before: Score, now: Score) -> list[tuple[CaseResult, CaseResult]]:
+    """By name, or else by content: a new line in a file renames every unnamed case below it."""
+    rest = {case.name: case for case in before.cases}
+    partners = {new.name: rest.pop(new.name) for new in now.cases if _asks_the_same(rest.get(new.name), new)}
+    by_digest: dict[str, list[CaseResult]] = {}
+    for case in reversed(rest.values()):
+        by_digest.setdefault(case.digest, []).append(case)
+    for new in now.cases:
+        if new.name not in partners and new.digest and (alike := by_digest.get(new.digest)):
+            partners[new.name] = alike.pop()
+    pairs = ((partners[new.name], new) for new in now.cases if new.name in partners)
+    return [(old, new) for old, new in pairs if not (old.unanswered or new.unanswered)]
+
+
+def _asks_the_same(old: CaseResult | None, new: CaseResult) -> bool:
+    return old is not None and (old.digest == new.digest or not (old.digest and new.digest))
+
+
+def _besides(score: Score, paired: list[CaseResult]) -> list[str]:
+    names = {case.name for case in paired}
+    return [case.name for case in score.cases if case.name not in names]

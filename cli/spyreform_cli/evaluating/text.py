@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from spyreform_cli.evaluating.comparison import Changes, Comparison
+from spyreform_cli.evaluating.comparison import Changes, Comparison, pair_cases
 from spyreform_cli.evaluating.runs import CaseResult, Run, SchemaResult, Score, Sending
 from spyreform_cli.terminal import printable, table
 
@@ -104,11 +104,13 @@ def _compared(run: Run, comparison: Comparison) -> Iterator[list[str]]:
     ]
     headings = ("SCHEMA", "CASES", "BEFORE", "NOW", "BROKEN", "MENDED", "P", "RESULT")
     yield [f"Compared with: {_title(comparison.against)}", *table(headings, rows)]
-    changed = []
-    for key, changes in comparison.changes.items():
-        failures = {case.name: case for side in (before, now) for case in side[key].cases if not case.passed}
-        for change, names in (("broken", changes.broken), ("mended", changes.mended)):
-            changed += [(change, key, name, _shortened(explanation(failures[name])[0][1])) for name in names]
+    changed = [
+        (change, key, new.name, _shortened(explanation(old if new.passed else new)[0][1]))
+        for key in comparison.changes
+        for change, passed in (("broken", (True, False)), ("mended", (False, True)))
+        for old, new in pair_cases(before[key], now[key])
+        if (old.passed, new.passed) == passed
+    ]
     yield table(("CHANGE", "SCHEMA", "CASE", "FAULT"), changed) if changed else []
     notes = [f"Before: {note}" for schema in before.values() for note in schema.notes]
     notes += [f"{key} is in only one of the runs." for key in sorted(before.keys() ^ now.keys())]

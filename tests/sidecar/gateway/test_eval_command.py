@@ -185,6 +185,32 @@ async def test_a_case_that_was_edited_is_not_compared(engine, tmp_path):
     assert (changes["compared"], changes["broken"], changes["leftOut"]) == (1, [], ["b", "gone"])
 
 
+async def test_unnamed_cases_are_compared_after_their_lines_have_moved(engine, tmp_path):
+    file, cases, old = write_schema(tmp_path), tmp_path / "cases.jsonl", tmp_path / "old"
+
+    async def run(prompts, option):
+        cases.write_text("\n".join(json.dumps({"prompt": each, "expect": SEV1}) for each in prompts))
+        return await evaluate(file, f"--url={engine.url}", f"--cases={cases}", option)
+
+    answer_by_prompt(engine, a=SEV2)
+    await run("abb", f"--save={old}")
+    answer_by_prompt(engine)
+    result = await run("cabb", f"--against={old}")
+
+    assert ["default/triage", "3", "2", "3", "0", "1", "1.000", "may", "be", "chance"] in rows(result)
+    assert ["mended", "default/triage", "line-2", "/severity", "differs"] in rows(result)
+    assert result.stdout.endswith("unanswered: line-1.\n")
+
+
+async def test_a_run_is_reported_though_the_other_server_is_down(engine, tmp_path):
+    other = "--against=http://127.0.0.1:0/v1"
+
+    result = await evaluate(write_schema(tmp_path, "a"), f"--url={engine.url}", other, "--format=json")
+
+    assert (passes(result), result.exit_code) == ([True], 2)
+    assert "Cannot reach" in result.stderr
+
+
 async def test_nothing_that_was_written_acts_on_a_terminal_or_breaks_xml(engine, tmp_path):
     nasty = "\x1b[2J\x00]]><b>&[red]\u202e\ud800"
     engine.responder = lambda path, body: asyncio.sleep(
