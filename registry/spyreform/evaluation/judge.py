@@ -18,6 +18,7 @@ from spyreform.rules import Expression, parse_answer
 from spyreform.schema.keywords import subschemas
 
 MAX_DIFFERENCES = 5
+ASSERT_FAILS = "assert {number} does not hold"
 
 _NAMING = ("properties", "required")
 
@@ -81,7 +82,7 @@ class Judge:
         for index, assertion in enumerate(self._assertions):
             if reason := assertion.failure(value):
                 source = self.case.assertions[index].strip()
-                return Mismatch(f"assert {index + 1} does not hold", source, reason)
+                return Mismatch(ASSERT_FAILS.format(number=index + 1), source, reason)
         return None
 
     def _summary(self, difference: Difference) -> str:

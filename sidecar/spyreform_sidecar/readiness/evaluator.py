@@ -6,12 +6,15 @@ from collections.abc import Awaitable, Callable
 
 import aiohttp
 
-from spyreform.api.schema import Case, EvaluationResult, FailedCase, SchemaState
+from spyreform.api.schema import Case, EvaluationResult, FailedCase, SchemaState, Validation
+from spyreform.definition import Definition
 from spyreform.evaluation import Judge, messages_of
+from spyreform.evaluation.judge import ASSERT_FAILS
 from spyreform.report import MAX_FAILED_CASES
 from spyreform_runtime.fair_queue import FairSemaphore
 from spyreform_sidecar.gateway.app import Gateway
 from spyreform_sidecar.gateway.errors import ApiError
+from spyreform_sidecar.gateway.output import ModelOutput
 from spyreform_sidecar.readiness.schedule import Job, Schedule
 from spyreform_sidecar.schema_table import TableEntry
 from spyreform_sidecar.services import Services
@@ -75,7 +78,8 @@ class Evaluator:
         while failures < ENGINE_FAILURES:
             try:
                 text = await self._answer(job, case)
-                return await asyncio.to_thread(_mismatch, job, case, text)
+                unexpected = await asyncio.to_thread(_unexpected, job, case, text)
+                return unexpected or await self._failed_assert(job, case, text)
             except ApiError as error:
                 if error.status in (400, 422):
                     return f"the request got {error.status} {error.code}"
@@ -96,7 +100,21 @@ class Evaluator:
         ):
             return await self._gateway.answer_case(candidate, messages_of(case))
 
+    async def _failed_assert(self, job: Job, case: Case, text: str) -> str | None:
+        """They run as the tenant's rules do. In a thread, costly ones would slow every tenant's requests."""
+        if not case.assertions:
+            return None
+        rules = [Validation(name="assert", rule=each) for each in case.assertions]
+        definition = Definition(constraint=job.version.definition.constraint, validations=rules)
+        output = ModelOutput(text, job.tenant, may_be_stopped=False, may_be_aborted=False)
+        *_, rule_check = self._gateway.guard.checks_by_name(definition)
+        await rule_check.run(output)
+        failed = (number for number, each in enumerate(output.rule_results, start=1) if each.reason)
+        return next((ASSERT_FAILS.format(number=number) for number in failed), None)
 
-def _mismatch(job: Job, case: Case, text: str) -> str | None:
-    mismatch = Judge(case, job.version.definition.constraint).mismatch(text)
-    return mismatch.summary if mismatch else None
+
+def _unexpected(job: Job, case: Case, text: str) -> str | None:
+    if case.expect is None:
+        return None
+    judge = Judge(case.model_copy(update={"assertions": []}), job.version.definition.constraint)
+    return mismatch.summary if (mismatch := judge.mismatch(text)) else None

@@ -6,7 +6,9 @@ import json
 import pytest
 
 from spyreform.catalog import EvaluationRun
+from spyreform.rules import Expression
 from spyreform.verdict import Policy
+from spyreform_sidecar.gateway.check.rules import QUICK_COST
 from tests.harness.gateway import until
 from tests.harness.secret import mount_secret
 from tests.harness.sidecar import start_sidecar
@@ -79,6 +81,27 @@ async def test_an_edit_is_served_only_once_the_catalog_says_that_it_passed(
     record(folder, passed=result.passed)
     await sidecar.settled(folder)
     assert await text_of(sidecar, "letter") == served
+
+
+async def test_costly_asserts_are_not_run_in_the_process_that_serves(sidecar, folder, monkeypatch):
+    steps = []
+    run = Expression.metered_failure
+
+    def counted(expression, value, meter):
+        steps.append(meter.left)
+        return run(expression, value, meter)
+
+    monkeypatch.setattr(Expression, "metered_failure", counted)
+    costly = "size(lists.range(50000)) > 0"
+    asserts = [[costly, "self == 'b'"], [costly, "self == 'c'", "false"]]
+    cases = [{"name": str(at), "prompt": "Go", "assert": each} for at, each in enumerate(asserts)]
+    folder.write(letter={"regex": "[bc]", "evaluation": {"cases": cases}})
+    await choose(sidecar, folder)
+
+    [failed] = (await result_of(sidecar)).failed
+
+    assert (failed.number, failed.reason) == (2, "assert 2 does not hold")
+    assert max(steps) <= QUICK_COST
 
 
 async def test_a_pod_acts_on_the_result_of_another(sidecar, folder, engine):
