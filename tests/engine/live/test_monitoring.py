@@ -5,6 +5,7 @@ import json
 import re
 
 import pytest
+import pytest_asyncio
 import yaml
 
 from hack.machine import ROOT
@@ -13,6 +14,7 @@ from tests.engine.live.prometheus import running_prometheus, scrape_jobs
 from tests.harness.manifests import deployment, schema
 from tests.harness.monitoring import EVERYTHING, rendered, rules_in
 from tests.harness.namespace import Namespace
+from tests.harness.sidecar import CatalogFolder, start_sidecar
 from tests.harness.waiting import eventually, eventually_passes
 
 pytestmark = pytest.mark.asyncio(loop_scope="package")
@@ -20,6 +22,18 @@ pytestmark = pytest.mark.asyncio(loop_scope="package")
 # Any word that is not a function, an operator, or inside a list of labels.
 _METRIC = re.compile(r"\b[a-z][\w:]*+(?!\s*\()")
 _LABEL_LISTS = re.compile(r"""\{[^}]*\}|\[[^\]]*\]|by \([^)]*\)|"[^"]*"(?=[,)])""")
+
+
+@pytest_asyncio.fixture(loop_scope="package")
+async def sidecar(engine, analyzer, specs, tmp_path_factory):
+    """No example has rules, and a series appears only once a rule has had that outcome."""
+    outcomes = {"failed": "self == ''", "error": "int(self) > 0"}
+    rules = [{"name": name, "rule": rule, "action": "Warn"} for name, rule in outcomes.items()]
+    folder = CatalogFolder(tmp_path_factory.mktemp("catalog"))
+    folder.write(colour=specs["colour"] | {"validations": rules}, date=specs["date"])
+    async with start_sidecar(folder, analyzer, engine.url) as sidecar:
+        await sidecar.settled(folder)
+        yield sidecar
 
 
 @pytest.fixture
