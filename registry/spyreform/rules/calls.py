@@ -8,7 +8,7 @@ from spyreform.rules.library.table import kinds_of
 from spyreform.rules.library.times import zone_named
 from spyreform.rules.meter import MAX_COST, EvaluationError, Meter
 from spyreform.rules.regex.program import Pattern
-from spyreform.rules.syntax import Call, ListOf, Literal, SourceError
+from spyreform.rules.syntax import Call, Literal, SourceError
 from spyreform.rules.types import DOUBLE, NUMBERS, TIMES, Type, either, of_kind
 
 _ORDERED = NUMBERS | TIMES | {"bool", "string", "bytes"}
@@ -40,11 +40,9 @@ def call_type(call: Call, arguments: list[Type]) -> Type:
     _check_operands(call, arguments)
     _check_literals(call, arguments)
     if call.name in (".or", ".orValue"):
-        # `orValue([])` says nothing against what is known of the items.
-        is_empty = isinstance(call.parts[1], ListOf) and not call.parts[1].parts
-        return results[0] if is_empty else either([results[0], arguments[1]])
+        return either([results[0], arguments[1]])
     if call.name == "+" and all(each.kinds - {"null_type"} == {"list"} for each in arguments):
-        return of_kind("list", items=either(each.item for each in arguments))
+        return of_kind("list", items=either(arguments).items)
     if call.name == ".flatten" and len(arguments) == 1 and arguments[0].item.kinds == {"list"}:
         return arguments[0].item
     return either(results)

@@ -3,7 +3,7 @@
 from spyreform.rules import hints, syntax
 from spyreform.rules.calls import call_type, comparable
 from spyreform.rules.syntax import Node, SourceError
-from spyreform.rules.types import ALL_KINDS, ANY, BOOL, INT, NUMBERS, Type, either, of_kind
+from spyreform.rules.types import ALL_KINDS, ANY, BOOL, EMPTY_LIST, INT, NUMBERS, Type, either, of_kind
 from spyreform.rules.values import KINDS, TYPE_NAMES, unescaped
 
 Scope = dict[str, Type]
@@ -45,7 +45,7 @@ def type_of(node: Node, scope: Scope) -> Type:
             return _macro(node, scope)
     parts = [type_of(part, scope) for part in node.parts]
     if isinstance(node, syntax.ListOf):
-        return of_kind("list", items=either(map(_content, parts, node.optional)))
+        return of_kind("list", items=either(map(_content, parts, node.optional))) if parts else EMPTY_LIST
     if isinstance(node, syntax.MapOf):
         return Type(frozenset({"map"}), others=either(map(_content, parts[1::2], node.optional)))
     assert isinstance(node, syntax.Call)

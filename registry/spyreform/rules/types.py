@@ -57,6 +57,8 @@ def of_kind(*kinds: str, items: Type | None = None) -> Type:
 
 
 BOOL, INT = of_kind("bool"), of_kind("int")
+EMPTY_LIST = of_kind("list")
+"""Of `[]`, which says nothing against what is known of another list's items."""
 
 
 def either(options: Iterable[Type], depth: int = 2) -> Type:
@@ -67,7 +69,9 @@ def either(options: Iterable[Type], depth: int = 2) -> Type:
     merged = Type(frozenset().union(*(each.kinds for each in distinct)))
     if merged.kinds != ALL_KINDS and any(each.kinds & NUMBERS == DOUBLE for each in distinct):
         merged.kinds -= {"int"}  # The 0 of `orValue(0)` stands in for a double, and must divide as one.
-    items = [each.item for each in distinct if each.kinds & {"list", "optional_type"}]
+    items = [
+        each.item for each in distinct if each.kinds & {"list", "optional_type"} and each is not EMPTY_LIST
+    ]
     if items and (depth or len(set(items)) == 1):
         merged.items = either(items, depth - 1)
     maps = [each for each in distinct if "map" in each.kinds]

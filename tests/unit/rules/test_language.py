@@ -146,6 +146,7 @@ NEW_LEASE = (
         "(self.repairs.map(r, r.count * 2).sum() + 5) / 2 == 2",
         "(self.notes.sum() + 5) / 2 == 2.5",
         "self.repairs.map(r, r.took).sum() <= duration('8h')",
+        "(self.rent > 0 ? [] : self.repairs.map(r, r.took) + []).sum() == duration('0s')",
         "self.from + self.repairs.map(r, r.done - self.from).sum() == self.from",
     ],
 )
@@ -159,6 +160,7 @@ def test_the_sum_of_no_items_is_the_zero_of_their_type(rule):
         "self.?discount.orValue(75)",
         "(has(self.discount) ? self.discount : 75)",
         "math.greatest(self.rent, 75)",
+        "{'full': 75, 'reduced': 8.1}['full']",
         "([self.rent, 70].max() + 5)",
     ],
 )
