@@ -97,24 +97,26 @@ def eval_(
     if save:
         _require_writable(save)
     options = RunOptions(send, namespace, variants, max_tokens, concurrency, timeout)
-    run = None
+    run, ended_by = None, None
     try:
         suites = read_suites(paths, schema or [], cases) if paths else []
         before = Run.saved_in(Path(against)) if against and not is_url(against) else None
         if saved:
             run = Run.saved_in(saved)
         else:
-            run = asyncio.run(run_suites(suites, Server((url or [])[0], api_key, model), options))
+            run, ended_by = asyncio.run(run_suites(suites, Server((url or [])[0], api_key, model), options))
         run = run if min_pass_percent is None else run.needing(min_pass_percent)
         if save:
             with explaining_unreadable(str(save), ManifestError):
                 save.write_text(_as_json(run, None) + "\n", encoding="ascii")
-        if against and not before:
+        if against and not (before or ended_by):
             key = api_key if against_api_key is None else against_api_key
             other = Server(against, key, against_model or model)
-            before = asyncio.run(run_suites(suites, other, replace(options, variants=False)))
+            before, ended_by = asyncio.run(run_suites(suites, other, replace(options, variants=False)))
+        if ended_by:
+            raise ended_by
     except (ManifestError, ServerError) as error:
-        if run:  # It may have taken an hour, and only the file or the other server failed.
+        if run:  # It may have taken an hour.
             _print(run, None, format)
         raise could_not_run(*str(error).split("\n")) from error
     comparison = Comparison.between(before, run) if before else None

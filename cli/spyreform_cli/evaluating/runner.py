@@ -1,6 +1,6 @@
 """Decides how each schema is sent to one server, and makes the passes over its cases."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from itertools import product
 from urllib.parse import urlsplit
@@ -44,8 +44,10 @@ class _Plan:
     notes: list[str] = field(default_factory=list)
 
 
-async def run_suites(suites: Sequence[Suite], server: Server, options: RunOptions) -> Run:
-    """Raises ServerError."""
+async def run_suites(
+    suites: Sequence[Suite], server: Server, options: RunOptions
+) -> tuple[Run, ServerError | None]:
+    """The run, and what ended it early. Raises ServerError if the model answered nothing."""
     async with open_session(options.timeout) as session:
         client = PatientClient(session, server.url, server.api_key)
         model = server.model or await client.model()
@@ -57,10 +59,13 @@ async def run_suites(suites: Sequence[Suite], server: Server, options: RunOption
             for plan in plans
         )
         with showing_progress(model, total) as advance:
-            schemas = [await _carry_out(client, plan, options.concurrency, advance) for plan in plans]
+            scorer = Scorer(client, options.concurrency, advance)
+            schemas = [await _carry_out(scorer, plan) for plan in plans]
+    if scorer.ended_by and all(case.output is None for each in schemas for case in each.cases):
+        raise scorer.ended_by
     address = urlsplit(client.url)
     without_password = address._replace(netloc=address.netloc.rpartition("@")[2]).geturl()
-    return Run(url=without_password, model=model, schemas=schemas)
+    return Run(url=without_password, model=model, schemas=schemas), scorer.ended_by
 
 
 async def _sending(client: PatientClient, wanted: Sending | None) -> Sending:
@@ -113,17 +118,13 @@ async def _look_up(client: PatientClient, plan: _Plan, namespace: str | None) ->
     tell(plan.notes[-1])
 
 
-async def _carry_out(
-    client: PatientClient, plan: _Plan, concurrency: int, advance: Callable[[], None]
-) -> SchemaResult:
-    score = await Scorer(client, plan.suite, plan.form).score(concurrency, advance)
+async def _carry_out(scorer: Scorer, plan: _Plan) -> SchemaResult:
+    score = await scorer.score(plan.suite, plan.form)
     variants: list[Score] = []
     for form in plan.variants:
         try:
-            is_done = form.way == plan.form.way
-            variants.append(
-                score if is_done else await Scorer(client, plan.suite, form).score(concurrency, advance)
-            )
+            variant = score if form.way == plan.form.way else await scorer.score(plan.suite, form)
+            variants += [] if scorer.ended_by else [variant]
         except InlineDeniedError:
             plan.notes.append("The deployment takes no inline schemas, so those variants are left out.")
     metadata = plan.suite.manifest.metadata

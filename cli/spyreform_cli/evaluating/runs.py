@@ -12,6 +12,8 @@ from spyreform.model import Model
 from spyreform_cli.evaluating.statistics import wilson_interval
 from spyreform_cli.manifests import ManifestError, read_texts
 
+NOT_REACHED = "the run ended before it"
+
 
 class Sending(StrEnum):
     """How the model is given the constraint."""

@@ -1,4 +1,4 @@
-"""One pass over a schema's cases. It tells a case that fails from a server that does."""
+"""Sends a schema's cases, and tells a case that fails from a server that does."""
 
 import asyncio
 import time
@@ -10,7 +10,7 @@ from spyreform.model import digest
 from spyreform_cli.api_client import CHAT_ROUTE, ApiClient, NoReplyError, Reply, ServerError
 from spyreform_cli.evaluating.grading import grade
 from spyreform_cli.evaluating.requests import RequestForm
-from spyreform_cli.evaluating.runs import CaseResult, Score
+from spyreform_cli.evaluating.runs import NOT_REACHED, CaseResult, Score
 from spyreform_cli.evaluating.suites import Suite
 
 MAX_UNANSWERED_IN_A_ROW = 3
@@ -24,44 +24,54 @@ class InlineDeniedError(ServerError):
 
 
 class Scorer:
-    def __init__(self, client: ApiClient, suite: Suite, form: RequestForm) -> None:
+    """Lasts for a run."""
+
+    def __init__(self, client: ApiClient, concurrency: int, advance: Callable[[], None]) -> None:
+        self.ended_by: ServerError | None = None
+        """Once it is set, no more is sent, and the cases that are left count as unanswered."""
         self._client = client
-        self._suite = suite
-        self._form = form
+        self._concurrency = concurrency
+        self._advance = advance
         self._unanswered_in_a_row = 0
 
-    async def score(self, concurrency: int, advance: Callable[[], None]) -> Score:
-        """Raises ServerError."""
-        waiting, results = iter(enumerate(self._suite.judges)), dict[int, CaseResult]()
+    async def score(self, suite: Suite, form: RequestForm) -> Score:
+        """Raises InlineDeniedError."""
+        cases = [
+            CaseResult(name=judge.case.name, passed=False, reason=NOT_REACHED, unanswered=True)
+            for judge in suite.judges
+        ]
+        waiting = iter(enumerate([] if self.ended_by else suite.judges))
 
         async def work() -> None:
             for index, judge in waiting:
                 began = time.perf_counter()
-                result = await self._ask(judge)
+                result = await self._ask(judge, suite, form)
                 seconds = round(time.perf_counter() - began, 3)
-                results[index] = result.model_copy(update={"seconds": seconds, "digest": _digest(judge)})
-                advance()
+                cases[index] = result.model_copy(update={"seconds": seconds, "digest": _digest(judge)})
+                self._advance()
 
-        workers = [asyncio.create_task(work()) for _ in range(min(concurrency, len(self._suite.judges)))]
+        workers = [asyncio.create_task(work()) for _ in range(min(self._concurrency, len(cases)))]
         try:
             await asyncio.gather(*workers)
+        except InlineDeniedError:
+            raise
+        except ServerError as error:
+            self.ended_by = error
         finally:
             for worker in workers:
                 worker.cancel()
-        cases = [results[index] for index in sorted(results)]
-        if all(case.output is None for case in cases):
-            raise ServerError(
-                f"The model answered no case of {self._suite.manifest.metadata.key}: {cases[0].reason}"
-            )
-        sent, described = self._form.way
+        if not self.ended_by and all(case.output is None for case in cases):
+            key = suite.manifest.metadata.key
+            self.ended_by = ServerError(f"The model answered no case of {key}: {cases[0].reason}")
+        sent, described = form.way
         return Score(sent=sent, described=described, cases=cases)
 
-    async def _ask(self, judge: Judge) -> CaseResult:
+    async def _ask(self, judge: Judge, suite: Suite, form: RequestForm) -> CaseResult:
         try:
-            reply = await self._client.send("POST", CHAT_ROUTE, self._form.body(judge.case))
+            reply = await self._client.send("POST", CHAT_ROUTE, form.body(judge.case))
         except NoReplyError as error:
             return self._unanswered(judge, error)
-        if not (result := grade(reply, judge, self._suite.check, self._form.sending)):
+        if not (result := grade(reply, judge, suite.check, form.sending)):
             if reply.status >= 500 and reply.status != 503:
                 return self._unanswered(judge, self._client.failure(CHAT_ROUTE, reply))
             result = self._refused(judge, reply)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from spyreform_cli.evaluating.comparison import Changes, Comparison, pair_cases
-from spyreform_cli.evaluating.runs import CaseResult, Run, SchemaResult, Score, Sending
+from spyreform_cli.evaluating.runs import NOT_REACHED, CaseResult, Run, SchemaResult, Score, Sending
 from spyreform_cli.terminal import printable, table
 
 MAX_VALUE_LENGTH = 400
@@ -19,7 +19,7 @@ def as_text(run: Run, comparison: Comparison | None) -> str:
         [f"{'NO ANSWER' if case.unanswered else 'FAILED'} {schema.key} {case.name}", *_indented(case)]
         for schema in run.schemas
         for case in schema.cases
-        if not case.passed
+        if not case.passed and case.reason != NOT_REACHED
     ]
     headings = ("SCHEMA", "REVISION", "SENT", *_RATE, "NEEDS", "RESULT")
     blocks.append([_title(run), *table(headings, map(_row, run.schemas))])
@@ -66,6 +66,8 @@ def _row(schema: SchemaResult) -> tuple[object, ...]:
 
 def _notes(schema: SchemaResult) -> Iterator[str]:
     yield from schema.notes
+    if not_reached := [case.name for case in schema.cases if case.reason == NOT_REACHED]:
+        yield f"The run ended before these cases of {schema.key}: {_some(not_reached)}."
     if retried := [case.name for case in schema.cases if case.passed and case.attempts > 1]:
         yield f"{schema.key} passed these only at a further attempt: {_some(retried)}."
     for rule in dict.fromkeys(rule for case in schema.cases for rule in case.warnings):

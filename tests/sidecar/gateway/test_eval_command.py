@@ -319,10 +319,21 @@ async def test_a_server_that_cannot_answer_is_named(rig, engine, tmp_path):
     assert "answered no case of default/triage" in await cause(engine.url)
     engine.responder = lambda path, body: asyncio.sleep(0, web.Response(text="<html>Sign in</html>"))
     assert "Sign in" in await cause(engine.url)
-    engine.requests.clear()
+
+
+async def test_a_server_that_goes_down_ends_the_run_and_its_answers_are_kept(engine, tmp_path):
+    write_schema(tmp_path, *"abcdef", percent=10)
+    write_schema(tmp_path, "g", name="unreached")
     engine.play(Reply(SEV1), Refusal(500, "out of memory"))
-    assert "500: out of memory" in await cause(engine.url)
+
+    result = await evaluate(tmp_path, f"--url={engine.url}", "--variants", f"--save={tmp_path / 'run'}")
+
+    assert result.exit_code == 2 and "500: out of memory" in result.stderr
     assert {each["messages"][0]["content"] for each in engine.requests} == set("abcd")
+    assert "The run ended before these cases of default/triage: d, e, f." in result.stdout
+    saved = await evaluate(f"--saved={tmp_path / 'run'}", "--format=json")
+    assert (passes(saved), saved.exit_code) == ([True] + [False] * 5, 2)
+    assert first_schema(saved)["variants"] == []
 
 
 async def test_an_edit_during_the_run_ends_it(rig, engine, tmp_path):
