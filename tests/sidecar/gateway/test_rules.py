@@ -61,13 +61,15 @@ async def test_a_warning_is_named_and_the_official_client_gets_the_answer(rig, e
 @pytest.mark.parametrize("stream", [False, True])
 @pytest.mark.parametrize("route", [CHAT, RESPONSES, MESSAGES])
 async def test_they_hold_for_a_forced_tool_that_carries_a_name(rig, engine, route, stream):
+    options = {"stream": stream, **offering(route, "file", file={"type": "object"})}
     engine.play(Reply(WRONG))
+    denied = await rig.post(route, "invoice", **options)
+    engine.play(Reply(UNNOTED))
+    warned = await rig.post(route, "invoice", **options)
 
-    answer = await rig.post(
-        route, "invoice", stream=stream, **offering(route, "file", file={"type": "object"})
-    )
-
-    assert (answer.error["cause"], answer.error["tool"]) == ("rule", "file")
+    assert (denied.error["cause"], denied.error["tool"]) == ("rule", "file")
+    assert warned.error is None
+    assert "has-note" in (warned.text if stream else warned.headers[WARNINGS])
 
 
 async def test_the_model_is_told_the_messages_and_only_the_delivered_answer_warns(rig, engine):
