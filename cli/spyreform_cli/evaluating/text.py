@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from spyreform_cli.evaluating.comparison import Changes, Comparison
-from spyreform_cli.evaluating.runs import CaseResult, Run, SchemaResult, Score, Sending
+from spyreform_cli.evaluating.comparison import Changes, Comparison, pair_cases
+from spyreform_cli.evaluating.runs import NOT_REACHED, CaseResult, Run, SchemaResult, Score, Sending
 from spyreform_cli.terminal import printable, table
 
 MAX_VALUE_LENGTH = 400
@@ -19,7 +19,7 @@ def as_text(run: Run, comparison: Comparison | None) -> str:
         [f"{'NO ANSWER' if case.unanswered else 'FAILED'} {schema.key} {case.name}", *_indented(case)]
         for schema in run.schemas
         for case in schema.cases
-        if not case.passed
+        if not case.passed and case.reason != NOT_REACHED
     ]
     headings = ("SCHEMA", "REVISION", "SENT", *_RATE, "NEEDS", "RESULT")
     blocks.append([_title(run), *table(headings, map(_row, run.schemas))])
@@ -66,6 +66,8 @@ def _row(schema: SchemaResult) -> tuple[object, ...]:
 
 def _notes(schema: SchemaResult) -> Iterator[str]:
     yield from schema.notes
+    if not_reached := [case.name for case in schema.cases if case.reason == NOT_REACHED]:
+        yield f"The run ended before these cases of {schema.key}: {_some(not_reached)}."
     if retried := [case.name for case in schema.cases if case.passed and case.attempts > 1]:
         yield f"{schema.key} passed these only at a further attempt: {_some(retried)}."
     for rule in dict.fromkeys(rule for case in schema.cases for rule in case.warnings):
@@ -104,11 +106,13 @@ def _compared(run: Run, comparison: Comparison) -> Iterator[list[str]]:
     ]
     headings = ("SCHEMA", "CASES", "BEFORE", "NOW", "BROKEN", "MENDED", "P", "RESULT")
     yield [f"Compared with: {_title(comparison.against)}", *table(headings, rows)]
-    changed = []
-    for key, changes in comparison.changes.items():
-        failures = {case.name: case for side in (before, now) for case in side[key].cases if not case.passed}
-        for change, names in (("broken", changes.broken), ("mended", changes.mended)):
-            changed += [(change, key, name, _shortened(explanation(failures[name])[0][1])) for name in names]
+    changed = [
+        (change, key, new.name, _shortened(explanation(old if new.passed else new)[0][1]))
+        for key in comparison.changes
+        for change, passed in (("broken", (True, False)), ("mended", (False, True)))
+        for old, new in pair_cases(before[key], now[key])
+        if (old.passed, new.passed) == passed
+    ]
     yield table(("CHANGE", "SCHEMA", "CASE", "FAULT"), changed) if changed else []
     notes = [f"Before: {note}" for schema in before.values() for note in schema.notes]
     notes += [f"{key} is in only one of the runs." for key in sorted(before.keys() ^ now.keys())]

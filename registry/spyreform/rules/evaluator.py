@@ -1,13 +1,16 @@
 """Turns a checked tree into nested closures, which run several times as fast as a walk over it."""
 
+from fractions import Fraction
 from functools import partial
 from typing import Any
 
 from spyreform.rules import access, macros, syntax
 from spyreform.rules.library import FUNCTIONS
-from spyreform.rules.macros import Compiled, Loop, put, truth
-from spyreform.rules.meter import EvaluationError, Meter
-from spyreform.rules.values import NOTHING, TYPE_NAMES, Maybe, unescaped
+from spyreform.rules.macros import Compiled, Loop, put, settle, truth
+from spyreform.rules.meter import Meter
+from spyreform.rules.times import Duration
+from spyreform.rules.types import DOUBLE
+from spyreform.rules.values import NOTHING, TYPE_NAMES, as_optional, unescaped
 
 
 def compile_tree(node: syntax.Node, scope: tuple[str, ...] = ("self",)) -> Compiled:
@@ -33,10 +36,14 @@ def compile_tree(node: syntax.Node, scope: tuple[str, ...] = ("self",)) -> Compi
             return lambda meter: access.element(meter, holder(meter), key(meter), is_optional)
         case syntax.Call(name=".or" | ".orValue"):
             return partial(_fall_back, parts[0], parts[1], node.name == ".orValue")
+        case syntax.Call(name="/") if node.kinds == DOUBLE:
+            return _call("/", [partial(_as_double, parts[0]), parts[1]])
+        case syntax.Call(name=".sum"):
+            return _call(".sum", [partial(_or_zero, parts[0], _zero(node.kinds))])
         case syntax.Call():
             return _call(node.name, parts)
         case syntax.Logic():
-            return partial(_logic, parts, node.decisive)
+            return partial(settle, parts, node.decisive)
         case syntax.ListOf():
             return partial(_list, list(zip(parts, node.optional, strict=True)))
         case syntax.MapOf():
@@ -85,28 +92,22 @@ def _call(name: str, parts: list[Compiled]) -> Compiled:
     return {1: call_with_one, 2: call_with_two}.get(len(parts), call)
 
 
-def _logic(parts: list[Compiled], decisive: bool, meter: Meter) -> bool:
-    """A decisive part overrules an error on either side of it."""
-    problem = None
-    for part in parts:
-        try:
-            if truth(meter, part(meter)) is decisive:
-                return decisive
-        except EvaluationError as error:
-            problem = problem or str(error)
-    if problem:
-        raise meter.fail(problem)
-    return not decisive
+def _as_double(part: Compiled, meter: Meter) -> Any:
+    return Fraction(value) if type(value := part(meter)) is int else value
 
 
-def _optional(meter: Meter, value: Any) -> Maybe:
-    if type(value) is not Maybe:
-        raise meter.fail("a value is not an optional")
-    return value
+def _zero(kinds: frozenset[str]) -> Any:
+    if "double" in kinds:
+        return Fraction(0)
+    return Duration(0) if "duration" in kinds else 0
+
+
+def _or_zero(part: Compiled, zero: Any, meter: Meter) -> Any:
+    return [zero] if (items := part(meter)) == [] else items
 
 
 def _fall_back(first: Compiled, second: Compiled, unwraps: bool, meter: Meter) -> Any:
-    if (optional := _optional(meter, first(meter))) is NOTHING:
+    if (optional := as_optional(meter, first(meter))) is NOTHING:
         return second(meter)
     return optional.value if unwraps else optional
 
@@ -116,7 +117,7 @@ def _list(parts: list[tuple[Compiled, bool]], meter: Meter) -> list[Any]:
     for part, is_optional in parts:
         if not is_optional:
             items.append(part(meter))
-        elif (optional := _optional(meter, part(meter))) is not NOTHING:
+        elif (optional := as_optional(meter, part(meter))) is not NOTHING:
             items.append(optional.value)
     return items
 
@@ -127,6 +128,6 @@ def _map(parts: list[tuple[Compiled, Compiled, bool]], meter: Meter) -> dict[Any
     for key, part, is_optional in parts:
         if not is_optional:
             put(meter, entries, key(meter), part(meter))
-        elif (optional := _optional(meter, part(meter))) is not NOTHING:
+        elif (optional := as_optional(meter, part(meter))) is not NOTHING:
             put(meter, entries, key(meter), optional.value)
     return entries

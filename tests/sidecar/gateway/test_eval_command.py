@@ -185,6 +185,32 @@ async def test_a_case_that_was_edited_is_not_compared(engine, tmp_path):
     assert (changes["compared"], changes["broken"], changes["leftOut"]) == (1, [], ["b", "gone"])
 
 
+async def test_unnamed_cases_are_compared_after_their_lines_have_moved(engine, tmp_path):
+    file, cases, old = write_schema(tmp_path), tmp_path / "cases.jsonl", tmp_path / "old"
+
+    async def run(prompts, option):
+        cases.write_text("\n".join(json.dumps({"prompt": each, "expect": SEV1}) for each in prompts))
+        return await evaluate(file, f"--url={engine.url}", f"--cases={cases}", option)
+
+    answer_by_prompt(engine, a=SEV2)
+    await run("abb", f"--save={old}")
+    answer_by_prompt(engine)
+    result = await run("cabb", f"--against={old}")
+
+    assert ["default/triage", "3", "2", "3", "0", "1", "1.000", "may", "be", "chance"] in rows(result)
+    assert ["mended", "default/triage", "line-2", "/severity", "differs"] in rows(result)
+    assert result.stdout.endswith("unanswered: line-1.\n")
+
+
+async def test_a_run_is_reported_though_the_other_server_is_down(engine, tmp_path):
+    other = "--against=http://127.0.0.1:0/v1"
+
+    result = await evaluate(write_schema(tmp_path, "a"), f"--url={engine.url}", other, "--format=json")
+
+    assert (passes(result), result.exit_code) == ([True], 2)
+    assert "Cannot reach" in result.stderr
+
+
 async def test_nothing_that_was_written_acts_on_a_terminal_or_breaks_xml(engine, tmp_path):
     nasty = "\x1b[2J\x00]]><b>&[red]\u202e\ud800"
     engine.responder = lambda path, body: asyncio.sleep(
@@ -293,10 +319,21 @@ async def test_a_server_that_cannot_answer_is_named(rig, engine, tmp_path):
     assert "answered no case of default/triage" in await cause(engine.url)
     engine.responder = lambda path, body: asyncio.sleep(0, web.Response(text="<html>Sign in</html>"))
     assert "Sign in" in await cause(engine.url)
-    engine.requests.clear()
+
+
+async def test_a_server_that_goes_down_ends_the_run_and_its_answers_are_kept(engine, tmp_path):
+    write_schema(tmp_path, *"abcdef", percent=10)
+    write_schema(tmp_path, "g", name="unreached")
     engine.play(Reply(SEV1), Refusal(500, "out of memory"))
-    assert "500: out of memory" in await cause(engine.url)
+
+    result = await evaluate(tmp_path, f"--url={engine.url}", "--variants", f"--save={tmp_path / 'run'}")
+
+    assert result.exit_code == 2 and "500: out of memory" in result.stderr
     assert {each["messages"][0]["content"] for each in engine.requests} == set("abcd")
+    assert "The run ended before these cases of default/triage: d, e, f." in result.stdout
+    saved = await evaluate(f"--saved={tmp_path / 'run'}", "--format=json")
+    assert (passes(saved), saved.exit_code) == ([True] + [False] * 5, 2)
+    assert first_schema(saved)["variants"] == []
 
 
 async def test_an_edit_during_the_run_ends_it(rig, engine, tmp_path):
