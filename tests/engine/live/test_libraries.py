@@ -49,11 +49,17 @@ for each in (OpenAIChatModel, OpenAIResponsesModel):
 triage = state["structured_response"]
 """,
     "LlamaIndex": """
-calling = model.model_copy(update={"should_use_structured_outputs": False, "is_function_calling_model": True})
+from llama_index.llms.openai_like import OpenAILike
+
+chat = {"model": MODEL, "api_base": URL, "api_key": KEY, "is_chat_model": True}
+calling = OpenAILike(**chat, is_function_calling_model=True)
 assert isinstance(calling.structured_predict(Triage, PromptTemplate(PROMPT)), Triage)
+model = OpenAILike(**chat, should_use_structured_outputs=True)
+assert isinstance(model.as_structured_llm(Triage).complete(PROMPT).raw, Triage)
 *_, last = model.stream_structured_predict(Triage, PromptTemplate(PROMPT))
 triage = Triage.model_validate(last.model_dump())
 """,
+    "LlamaIndex with OpenAILike": "*_, triage = program.stream_call()",
     "LiteLLM": """
 chunks = litellm.completion(
     f"openai/{MODEL}", MESSAGES, api_base=URL, api_key=KEY, response_format=Triage, stream=True
@@ -71,6 +77,9 @@ Triage.parse(await streamText({ model: provider.chat(model), prompt, output }).o
 const streamed = await streamText({ model: provider(model), prompt, output }).output;
 """,
 }
+
+WAYS = {f"{title}-{way}": (title, way == "named") for title in EXAMPLES for way in ("named", "inline")}
+del WAYS["LlamaIndex with OpenAILike-inline"]  # Its request has no schema.
 
 
 @pytest_asyncio.fixture(scope="module", loop_scope="package")
@@ -107,8 +116,7 @@ def in_typescript(folder, *parts):
     return json.loads(run("node", folder / "main.ts").stdout)
 
 
-@pytest.mark.parametrize("by_name", [True, False], ids=["named", "inline"])
-@pytest.mark.parametrize("title", EXAMPLES)
+@pytest.mark.parametrize(("title", "by_name"), WAYS.values(), ids=WAYS)
 async def test_a_library_returns_a_typed_answer(url, engine, node_project, monkeypatch, title, by_name):
     monkeypatch.setenv("LITELLM_LOCAL_MODEL_COST_MAP", "True")  # Else it downloads its prices.
     language, example = EXAMPLES[title]
