@@ -1,8 +1,9 @@
 """Imports a version of a CustomResourceDefinition."""
 
+from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from spyreform.schema.keywords import subschemas
 from spyreform_cli.importing.bundling import bundle
@@ -15,34 +16,66 @@ from spyreform_cli.importing.selection import check_selection
 _GO_DURATION = r"^(0|([0-9]{1,5}(\.[0-9]+)?(ns|us|µs|ms|s|m|h))+)$"
 
 
-def is_crd(document: dict[str, Any]) -> bool:
-    return document.get("kind") == "CustomResourceDefinition"
+class _Version(NamedTuple):
+    group: str
+    kind: str
+    name: str
+    is_stored: bool | None
+    schema: Schema
+
+
+def is_crd(document: Any) -> bool:
+    return bool(_definitions(document))
 
 
 def from_crd(path: Path, document: Any, picks: Sequence[str]) -> list[ImportedConstraint]:
+    definitions = _definitions(document) or [document]
+    choices: dict[str, _Version] = {}
+    for definition in definitions:
+        versions = _versions(path, definition)
+        stored = [each for each in versions if each.is_stored or len(versions) == 1]
+        if len(definitions) == 1:
+            choices = {each.name: each for each in versions}
+            picks = picks or [each.name for each in stored]
+        else:
+            choices |= {each.kind: each for each in stored}
+            choices |= {f"{each.kind}/{each.name}": each for each in versions}
+    check_selection(picks, choices, "versions" if len(definitions) == 1 else "kinds", shown(path))
+    picked = [choices[name] for name in picks]
+    kinds = Counter(each.kind for each in picked)
+    return [
+        ImportedConstraint(each.kind + f"-{each.name}" * (kinds[each.kind] > 1), _resource(path, each))
+        for each in picked
+    ]
+
+
+def _definitions(document: Any) -> list[Any]:
+    """An installer holds other resources too, and kubectl prints several as a List."""
+    items = document.get("items", [document]) if isinstance(document, dict) else document
+    resources = [each for each in items if isinstance(each, dict)] if isinstance(items, list) else []
+    return [each for each in resources if each.get("kind") == "CustomResourceDefinition"]
+
+
+def _versions(path: Path, definition: Any) -> list[_Version]:
     try:
-        spec = document["spec"]
+        spec = definition["spec"]
         group, kind = str(spec["group"]), str(spec["names"]["kind"])
-        schemas = {str(each["name"]): dict(each["schema"]["openAPIV3Schema"]) for each in spec["versions"]}
-        stored = [str(each["name"]) for each in spec["versions"] if each.get("storage")]
+        return [
+            _Version(
+                group, kind, str(each["name"]), each.get("storage"), dict(each["schema"]["openAPIV3Schema"])
+            )
+            for each in spec["versions"]
+        ]
     except (LookupError, TypeError, ValueError) as error:
         raise CannotImportError(
             f"{shown(path)}: A CustomResourceDefinition needs spec.group, spec.names.kind, and spec.versions"
             " that each have a name and a schema.openAPIV3Schema."
         ) from error
-    picks = picks or (list(schemas) if len(schemas) == 1 else stored)
-    check_selection(picks, schemas, "versions", shown(path))
-    return [
-        ImportedConstraint(
-            kind if len(picks) == 1 else f"{kind}-{version}",
-            _resource(path, schemas[version], f"{group}/{version}", kind),
-        )
-        for version in picks
-    ]
 
 
-def _resource(path: Path, declared: Schema, api_version: str, kind: str) -> Any:
-    schema = bundle(path, as_resource(declared, {"enum": [api_version]}, {"enum": [kind]}))
+def _resource(path: Path, version: _Version) -> Any:
+    api_version = f"{version.group}/{version.name}"
+    schema = bundle(path, as_resource(version.schema, {"enum": [api_version]}, {"enum": [version.kind]}))
     for _, each in subschemas(schema):
         # To Kubernetes it is 1h30m, and to JSON Schema it is PT1H30M.
         if each.get("format") == "duration":

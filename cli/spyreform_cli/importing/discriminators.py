@@ -156,10 +156,8 @@ class Discriminators:
         return components
 
 
-def _components(file: File) -> Iterator[Location]:
-    for section in (Location(file, "").inside(*path) for path in SECTIONS):
-        with suppress(LookupError):
-            yield from map(section.inside, section.value if isinstance(section.value, dict) else ())
+def _components(file: File) -> list[Location]:
+    return [each for path in SECTIONS for each in Location(file, "").inside(*path).members()]
 
 
 def _tag_property(location: Location) -> str | None:

@@ -1,24 +1,21 @@
 """Infers a JSON Schema from example outputs."""
 
 import json
-import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
 from genson import SchemaBuilder  # type: ignore[import-untyped]
 
-from spyreform.documents import DocumentError, compact_json
-from spyreform.documents.json_text import read_json
+from spyreform.documents import compact_json
 from spyreform.pointers import child
-from spyreform_cli.importing.files import read_text, shown, title_of
+from spyreform_cli.importing.files import read_values, shown, title_of
 from spyreform_cli.importing.result import CannotImportError, ImportedConstraint
-
-_NEXT_VALUE = re.compile(r"\S")
 
 
 def from_outputs(paths: Sequence[Path], split_lists: bool | None) -> ImportedConstraint:
-    outputs = [output for path in paths for output in _outputs_in(path)]
+    # Through JSON, because GenSON knows no Decimal.
+    outputs = [json.loads(compact_json(output)) for path in paths for output in read_values(path)]
     if split_lists is None and len(outputs) == 1 and isinstance(outputs[0], list):
         raise CannotImportError(
             f"{shown(paths[0])}: It holds one list. Add --split-lists if each item is an output,"
@@ -35,26 +32,6 @@ def from_outputs(paths: Sequence[Path], split_lists: bool | None) -> ImportedCon
     notes = [f"Inferred from {len(outputs)} output(s). Add the enums, patterns and ranges that you know."]
     notes += _refine(schema, outputs, "")
     return ImportedConstraint(title_of(paths[0]) if len(paths) == 1 else "", schema, notes=notes)
-
-
-def _outputs_in(path: Path) -> Iterator[Any]:
-    """JSON values one after another, whether on a line each or indented."""
-    text, end = read_text(path), 0
-    while value := _NEXT_VALUE.search(text, end):
-        try:
-            end = json.JSONDecoder().raw_decode(text, value.start())[1]
-            # The exact reader refuses repeated keys and NaN. Only types matter after that.
-            yield json.loads(compact_json(read_json(text[value.start() : end])))
-        except json.JSONDecodeError as error:
-            raise CannotImportError(
-                f"{shown(path)}:{error.lineno}: This is not JSON at column {error.colno}: {error.msg}."
-                " Give one JSON output after another, with nothing between them."
-            ) from error
-        except (DocumentError, RecursionError, ValueError) as error:
-            line = text.count("\n", 0, value.start()) + 1
-            raise CannotImportError(f"{shown(path)}:{line}: {error}") from error
-    if not end:
-        raise CannotImportError(f"{shown(path)}: It holds no output.")
 
 
 def _refine(schema: dict[str, Any], values: list[Any], pointer: str) -> Iterator[str]:

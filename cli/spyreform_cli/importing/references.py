@@ -38,6 +38,13 @@ class Location(NamedTuple):
     def inside(self, *path: str | int) -> "Location":
         return Location(self.file, child(self.pointer, *path))
 
+    def members(self) -> list["Location"]:
+        """Empty unless there is an object here."""
+        try:
+            return list(map(self.inside, self.value)) if isinstance(self.value, dict) else []
+        except LookupError:
+            return []
+
 
 class Files:
     """A document, and those that its references have led to."""

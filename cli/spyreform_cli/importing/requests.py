@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from spyreform.constraint import Kind
-from spyreform.documents import DocumentError, parse_document
+from spyreform.documents import DocumentError, compact_json, parse_document
 from spyreform_cli.importing.bundling import bundle
 from spyreform_cli.importing.files import shown, title_of
 from spyreform_cli.importing.result import CannotImportError, ImportedConstraint
@@ -17,35 +17,51 @@ Json = dict[str, Any]
 _LEGACY = {f"guided_{kind}": kind for kind in Kind} | {"structural_tag": Kind.STRUCTURAL_TAG}
 _FIELDS = {"response_format", "structured_outputs", "output_config", "output_format", "tools", *_LEGACY}
 _LIMITS = ("max_completion_tokens", "max_output_tokens", "max_tokens")
+_WRAPPERS = ("body", "params")
 
 
-def is_request(document: Json) -> bool:
-    body = _body(document)
+def is_request(document: Any) -> bool:
+    body = next(_bodies(document), {})
     return "model" in body or bool(body.keys() & _FIELDS) or any(_constraints(body)) or any(_tools(body))
 
 
+def is_batch_line(value: Any) -> bool:
+    return "custom_id" in _object(value) and any(_object(value.get(name)) for name in _WRAPPERS)
+
+
 def from_request(path: Path, document: Any, picks: Sequence[str]) -> list[ImportedConstraint]:
-    body = _body(_object(document))
-    imported = _chosen(body, picks, shown(path))
-    limit = next((body[name] for name in _LIMITS if isinstance(body.get(name), int)), None)
+    """The requests of a batch mostly share one constraint. The first with it gives the token limit."""
+    found: dict[str, ImportedConstraint] = {}
+    for body in _bodies(document):
+        limit = next(
+            (body[name] for name in _LIMITS if isinstance(body.get(name), int) and body[name] > 0), None
+        )
+        for each in _chosen(body, picks, shown(path)):
+            found.setdefault(compact_json([each.title, each.constraint]), replace(each, max_tokens=limit))
     return [
-        replace(each, title=each.title or title_of(path), constraint=_read(path, each), max_tokens=limit)
-        for each in imported
+        replace(each, title=each.title or title_of(path), constraint=_read(path, each))
+        for each in found.values()
     ]
 
 
-def _body(document: Json) -> Json:
-    """A line of a batch file wraps the body, and a client's keyword arguments keep vLLM's fields apart."""
-    body = _object(document.get("body")) or document
-    return {
-        key: value for key, value in (body | _object(body.get("extra_body"))).items() if value is not None
-    }
+def _bodies(document: Any) -> Iterator[Json]:
+    """A line of a batch wraps the body, and a client's keyword arguments keep vLLM's fields apart."""
+    requests = _object(document).get("requests", document)
+    if not (isinstance(requests, list) and requests):
+        requests = [document]
+    elif all(any(_tools({"tools": [each]})) for each in requests):
+        requests = [{"tools": requests}]
+    for request in map(_object, requests):
+        body = next(filter(None, (_object(request.get(name)) for name in _WRAPPERS)), request)
+        yield {
+            key: value for key, value in (body | _object(body.get("extra_body"))).items() if value is not None
+        }
 
 
 def _chosen(body: Json, picks: Sequence[str], file: str) -> list[ImportedConstraint]:
     constraints = list(_constraints(body))
     tools = {tool.title: tool for tool in _tools(body)}
-    choice = _object(body.get("tool_choice"))
+    choice = _object(body.get("tool_choice") or body.get("function_call"))
     # As in vLLM, a forced tool sets a response format aside.
     if not picks and (forced := _object(choice.get("function")).get("name") or choice.get("name")):
         picks = [str(forced)]
@@ -85,10 +101,12 @@ def _constraints(body: Json) -> Iterator[ImportedConstraint]:
 
 
 def _tools(body: Json) -> Iterator[ImportedConstraint]:
-    tools = body["tools"] if isinstance(body.get("tools"), list) else [body]
-    for tool in map(_object, tools):
+    tools = body.get("tools") or body.get("functions")
+    for tool in map(_object, tools if isinstance(tools, list) else [body]):
         function = _object(tool.get("function")) or tool
-        if schema := _object(function.get("parameters") or function.get("input_schema")):
+        if schema := _object(
+            function.get("parameters") or function.get("input_schema") or function.get("inputSchema")
+        ):
             yield _named(function, schema)
 
 

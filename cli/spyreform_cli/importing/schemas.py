@@ -18,8 +18,10 @@ _SCHEMA_KEYWORDS = {
 }
 
 
-def is_schema(document: dict[str, Any]) -> bool:
+def is_schema(document: Any) -> bool:
     """An output can have a field called type, items or properties too, so those alone are not enough."""
+    if not isinstance(document, dict):
+        return False
     properties = document.get("properties")
     describes = isinstance(properties, dict) and all(isinstance(each, dict) for each in properties.values())
     return bool(document.keys() & _SCHEMA_KEYWORDS) or names_a_type(document) or describes

@@ -8,10 +8,10 @@ from typing import Any
 
 from spyreform_cli.importing.classes import from_class, is_class
 from spyreform_cli.importing.crds import from_crd, is_crd
-from spyreform_cli.importing.files import read_document, shown
+from spyreform_cli.importing.files import is_json_lines, read_document, read_values, shown
 from spyreform_cli.importing.openapi import from_openapi, is_openapi
 from spyreform_cli.importing.outputs import from_outputs
-from spyreform_cli.importing.requests import from_request, is_request
+from spyreform_cli.importing.requests import from_request, is_batch_line, is_request
 from spyreform_cli.importing.result import CannotImportError, ImportedConstraint
 from spyreform_cli.importing.schemas import from_schema, is_schema
 from spyreform_cli.importing.zod import from_zod, is_script
@@ -46,7 +46,7 @@ def import_sources(
     for source in sources:
         if source.startswith(("http://", "https://")):
             raise CannotImportError(f"{source}: Nothing is fetched. Save it, and import the file.")
-    if source_type is None and all(source.lower().endswith((".jsonl", ".ndjson")) for source in sources):
+    if source_type is None and all(_holds_outputs(Path(source)) for source in sources):
         source_type = SourceType.EXAMPLES
     if source_type is SourceType.EXAMPLES:
         _refuse_picks(picks, sources[0])
@@ -57,6 +57,10 @@ def import_sources(
         for source in sources
         for each in _import_source(source, source_type, picks, python)
     ]
+
+
+def _holds_outputs(path: Path) -> bool:
+    return is_json_lines(path) and not is_batch_line(next(read_values(path)))
 
 
 def _import_source(
@@ -86,7 +90,7 @@ def _recognised(path: Path, document: Any) -> SourceType:
             f"{shown(path)}: It is a StructuredSchema already. Try it with `spyreform check`."
         )
     for source_type, (fits, _) in _DOCUMENTS.items():
-        if isinstance(document, dict) and fits(document):
+        if fits(document):
             return source_type
     raise CannotImportError(
         f"{shown(path)}: It does not look like a JSON Schema, an OpenAPI document, a CRD or a request."

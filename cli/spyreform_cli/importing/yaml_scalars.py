@@ -9,18 +9,17 @@ from contextlib import suppress
 from typing import Any
 from urllib.parse import unquote
 
-from spyreform.documents import parse_document
+from spyreform.documents import DocumentError
 from spyreform.documents.yaml_text import DocumentBuilder, read_yaml
 from spyreform.pointers import follow
 from spyreform.schema.keywords import COMBINATORS, SUBSCHEMA_MAP_KEYWORDS, listed_types
 from spyreform_cli.importing.notes import add_note
 
-_JSON = re.compile(r'\s*\{\s*"')
 _BOOLEANS = dict.fromkeys(["y", "yes", "on"], True) | dict.fromkeys(["n", "no", "off"], False)
 _GROUPED_DIGITS = re.compile(r"[-+]?[1-9][0-9]*(_[0-9]+)+(\.[0-9]+)?")
 _BINARY = re.compile(r"[-+]?0b[01]+")
 _OCTAL = re.compile(r"[-+]?0[0-7]+")
-_YAML_1_1 = re.compile(r"^%YAML 1\.1|^kind: *CustomResourceDefinition\b", re.MULTILINE)
+_YAML_1_1 = re.compile(r"^%YAML 1\.1|^[ -]*kind: *CustomResourceDefinition\b", re.MULTILINE)
 
 _VALUES = ("const", "default", "example")
 _LISTS_OF_VALUES = ("enum", "examples")
@@ -40,58 +39,70 @@ _TYPES_OF_KEYWORDS = {
 
 
 class _Unquoted(str):
-    pass
+    value: Any
+    """As YAML 1.2 reads it."""
 
 
 class _SpellingBuilder(DocumentBuilder):
+    # Room for the largest public APIs. Aliases still cannot expand without end.
+    max_values, max_length = 2_000_000, 100_000_000
+
     def _plain(self, text: str) -> Any:
-        return _Unquoted(text)
+        scalar = _Unquoted(text)
+        scalar.value = text
+        # A hash such as 12e4567 is too large for a number.
+        with suppress(DocumentError):
+            scalar.value = super()._plain(text)
+        return scalar
 
 
-def read_with_declared_types(text: str) -> Any:
-    """Raises DocumentError."""
-    document = parse_document(text)
-    if _JSON.match(text):
-        return document
-    spellings = (each.value for each in read_yaml(text, _SpellingBuilder))
-    spelt = next((each for each in spellings if isinstance(each, dict)), None)
-    if isinstance(document, dict) and spelt:
-        return _Reader(document, has_octals=bool(_YAML_1_1.search(text))).schema(document, spelt, [])
-    return document
+def read_with_declared_types(text: str) -> list[Any]:
+    """The documents that are not empty. Raises DocumentError."""
+    has_octals = bool(_YAML_1_1.search(text))
+    spelt = (each.value for each in read_yaml(text, _SpellingBuilder))
+    documents = (_Reader(each, has_octals=has_octals).schema(each, []) for each in spelt)
+    return [each for each in documents if each is not None]
+
+
+def _untyped(node: Any) -> Any:
+    if isinstance(node, dict):
+        return {key: _untyped(each) for key, each in node.items()}
+    if isinstance(node, list):
+        return list(map(_untyped, node))
+    return node.value if isinstance(node, _Unquoted) else node
+
+
+def _type_names(schema: dict[str, Any]) -> list[Any]:
+    return ["null" if each is None else each for each in _untyped(listed_types(schema))]
 
 
 class _Reader:
-    """Goes through the values of YAML 1.2 and their spellings side by side."""
-
-    def __init__(self, document: dict[str, Any], *, has_octals: bool) -> None:
+    def __init__(self, document: Any, *, has_octals: bool) -> None:
         self._document = document
         self._has_octals = has_octals
 
-    def schema(self, value: Any, spelt: Any, outer_types: list[Any]) -> Any:
+    def schema(self, node: Any, outer_types: list[Any]) -> Any:
         """Any mapping may be one. What is not has none of the keywords."""
-        if isinstance(value, list):
-            return [self.schema(*pair, outer_types) for pair in zip(value, spelt, strict=True)]
-        if not isinstance(value, dict):
-            return value
-        types = self._types(value) or outer_types
+        if isinstance(node, list):
+            return [self.schema(each, outer_types) for each in node]
+        if not isinstance(node, dict):
+            return _untyped(node)
+        types = self._types(node) or outer_types
         schema: dict[str, Any] = {}
         notes: list[str] = []
-        for key, inner in value.items():
+        for key, inner in node.items():
             if key in _VALUES or (key in _LISTS_OF_VALUES and isinstance(inner, list)):
-                schema[key] = self._scalars(
-                    inner, spelt[key], types, notes if key in ("enum", "const") else []
-                )
+                schema[key] = self._scalars(inner, types, notes if key in ("enum", "const") else [])
             elif key in (*SUBSCHEMA_MAP_KEYWORDS, "schemas") and isinstance(inner, dict):
-                schema[key] = {name: self.schema(each, spelt[key][name], []) for name, each in inner.items()}
-            elif key == "type" and None in listed_types(value) and spelt[key]:
-                schema[key] = ["null" if each is None else each for each in inner] if inner else "null"
+                schema[key] = {name: self.schema(each, []) for name, each in inner.items()}
+            elif key == "type" and inner and not isinstance(inner, dict):
+                schema[key] = _type_names(node) if isinstance(inner, list) else _type_names(node)[0]
             elif key in _TYPES_OF_KEYWORDS and not isinstance(inner, dict):
                 is_flag = key == "required" and not isinstance(inner, list)
-                wanted = [] if is_flag else _TYPES_OF_KEYWORDS[key]
-                schema[key] = self._scalars(inner, spelt[key], wanted, notes)
+                schema[key] = self._scalars(inner, [] if is_flag else _TYPES_OF_KEYWORDS[key], notes)
             else:
                 inherited = ["string"] if key == "propertyNames" else types if key in COMBINATORS else []
-                schema[key] = self.schema(inner, spelt[key], inherited)
+                schema[key] = self.schema(inner, inherited)
         for note in notes:
             add_note(schema, note)
         return schema
@@ -101,8 +112,8 @@ class _Reader:
         found = [schema]
         for each in found:
             if "type" in each:
-                is_nullable = any(one.get(flag) for one in found for flag in ("nullable", "x-nullable"))
-                return ["null" if one is None else one for one in listed_types(each)] + ["null"] * is_nullable
+                flags = [one.get(flag) for one in found for flag in ("nullable", "x-nullable")]
+                return _type_names(each) + ["null"] * any(self._scalars(flags, ["boolean"], []))
             parts = list(each["allOf"]) if isinstance(each.get("allOf"), list) else []
             if str(each.get("$ref")).startswith("#/"):
                 with suppress(LookupError):
@@ -110,12 +121,12 @@ class _Reader:
             found += [part for part in parts if isinstance(part, dict) and part not in found]
         return []
 
-    def _scalars(self, value: Any, spelt: Any, types: list[Any], notes: list[str]) -> Any:
-        if isinstance(value, list) and "array" not in types:
-            return [self._scalars(*pair, types, notes) for pair in zip(value, spelt, strict=True)]
-        if not isinstance(spelt, _Unquoted):
-            return value
-        text, takes_numbers = str(spelt), "number" in types or "integer" in types
+    def _scalars(self, node: Any, types: list[Any], notes: list[str]) -> Any:
+        if isinstance(node, list) and "array" not in types:
+            return [self._scalars(each, types, notes) for each in node]
+        if not isinstance(node, _Unquoted):
+            return _untyped(node)
+        text, value, takes_numbers = str(node), node.value, "number" in types or "integer" in types
         if takes_numbers and _OCTAL.fullmatch(text) and int(text, 8) != value:
             if self._has_octals:
                 return int(text, 8)

@@ -1,5 +1,9 @@
+import textwrap
+
 import pytest
 
+from spyreform.documents.limits import MAX_LENGTH, MAX_VALUES
+from spyreform.documents.yaml_writer import to_yaml
 from spyreform.schema.validators import build_validator
 from tests.harness.imports import LABELLED_COMPONENTS, OPENAPI
 from tests.harness.manifests import closed_object
@@ -161,3 +165,65 @@ def test_a_format_that_nothing_checks_is_named(project):
     imported = project.imports(project.write("s.json", closed_object(a={"type": "string", "format": "iban"})))
 
     assert "/properties/a: The format iban is not carried over" in imported.notes
+
+
+@pytest.mark.parametrize("is_list", [False, True])
+def test_a_kind_is_picked_from_several_resources(project, is_list):
+    resources = ["kind: Namespace\n", CRD, CRD.replace("CronTab", "Backup")]
+    items = "".join("- " + textwrap.indent(each, "  ").lstrip() for each in resources)
+    file = project.write(
+        "install.yaml", f"kind: List\nitems:\n{items}" if is_list else "---\n".join(resources)
+    )
+    backup = {"apiVersion": "example.org/v1", "kind": "Backup", "spec": {"mode": 511}}
+
+    imported = project.imports(file, "--pick=Backup")
+
+    assert (
+        imported.misjudged([backup], [backup | {"kind": "CronTab"}, backup | {"spec": {"mode": 512}}]) == []
+    )
+    assert project.imports(file, "--pick=Backup/v1beta1").accepts(
+        {"apiVersion": "example.org/v1beta1", "kind": "Backup"}
+    )
+    assert "Its kinds are CronTab, CronTab/v1beta1, CronTab/v1, Backup," in project.refusal(file)
+
+
+def test_the_bodies_of_an_operation_can_be_picked(project):
+    def body(type):
+        return {"content": {"text/xml": {"schema": {}}, "application/json": {"schema": {"type": type}}}}
+
+    responses = {"404": body("null"), "201": {"$ref": "#/components/responses/Made"}}
+    add = {"operationId": "addPet", "requestBody": body("boolean"), "responses": responses}
+    paths = {"/pets": {"parameters": [], "post": add, "get": {"responses": {"200": body("number")}}}}
+    components = {"responses": {"Made": body("integer")}}
+    file = project.write("api.json", {"openapi": "3.1.0", "paths": paths, "components": components})
+
+    imported = project.imports(
+        file, "--pick=addPet.request", "--pick=addPet.response", "--pick=get/pets.response"
+    )
+
+    assert imported.names == ["add-pet-request", "add-pet-response", "get-pets-response"]
+    assert [each.spec.json_schema for each in imported.resources] == [
+        "type: boolean\n",
+        "type: integer\n",
+        "type: number\n",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("name", "filler"), [("api.json", [0] * MAX_VALUES), ("api.yaml", "a" * MAX_LENGTH)], ids=["json", "yaml"]
+)
+def test_a_document_may_be_larger_than_a_schema(project, name, filler):
+    document = api(Flag={"type": "boolean"}) | {"x-filler": filler}
+    file = project.write(name, document if name.endswith("json") else to_yaml(document))
+
+    assert project.imports(file).schema == {"type": "boolean"}
+
+
+def test_a_hash_that_looks_like_a_huge_number_is_text(project):
+    assert project.imports(project.write("s.yaml", "type: string\nenum: [12e4567]\n")).accepts("12e4567")
+
+
+def test_openapis_own_dialect_is_draft_2020(project):
+    flag = {"$schema": "https://spec.openapis.org/oas/3.1/dialect/base", "type": "boolean"}
+
+    assert project.imports(project.write("api.json", api("3.1.0", Flag=flag))).schema == {"type": "boolean"}

@@ -94,12 +94,24 @@ def test_the_components_are_offered(project):
         {"type": "json_schema", "json_schema": NAMED},
         NAMED,
         TOOL,
+        [TOOL],
+        {"name": "final_answer", "inputSchema": SCHEMA},
+        {"functions": [OTHER_TOOL, TOOL["function"]], "function_call": {"name": "final_answer"}},
+        {"requests": [{"custom_id": "1", "params": {"tools": [TOOL], "max_tokens": -1}}]},
     ],
 )
 def test_a_request_gives_the_very_schema_that_it_sends(project, request_):
     imported = project.imports(project.write("final-answer.json", request_), "--no-default-bounds")
 
     assert (imported.names, json.dumps(imported.schema)) == (["final-answer"], json.dumps(SCHEMA))
+
+
+def test_a_batch_file_gives_each_of_its_schemas_once(project):
+    lines = [{"custom_id": "1", "body": {"tools": [tool]}} for tool in (TOOL, OTHER_TOOL, TOOL)]
+
+    imported = project.imports(project.write("batch.jsonl", "\n".join(map(json.dumps, lines))))
+
+    assert imported.names == ["final-answer", "search"]
 
 
 @pytest.mark.parametrize(

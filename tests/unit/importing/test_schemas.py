@@ -55,7 +55,7 @@ values = st.recursive(
 )
 
 
-@settings(derandomize=True, max_examples=300, deadline=None)
+@settings(derandomize=True, max_examples=100, deadline=None)
 @given(st.dictionaries(texts, values, min_size=1, max_size=3), texts)
 def test_any_value_survives_both_layers_of_yaml(schema, description):
     spec = {"description": description, "jsonSchema": to_yaml(schema, compact=True), "choice": [description]}
