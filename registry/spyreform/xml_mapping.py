@@ -9,12 +9,13 @@ from xml.sax.saxutils import escape
 
 from spyreform.documents import compact_json
 from spyreform.pointers import child
-from spyreform.schema.keywords import subschemas
+from spyreform.schema.keywords import ANNOTATIONS, subschemas
 
 ROOT, ITEM = "answer", "item"
 
 _NOT_IN_XML = re.compile("[\\x00-\\x08\\x0b\\x0c\\x0e-\\x1f\\ufffe\\uffff]")
 _MAY_BE_A_NAME = re.compile(r"[^\x00-\x2c/:-@\[-^`{-\x7f]{1,256}")
+_SAY_NOTHING_OF_SPELLING = {"type", "minLength", "maxLength", *ANNOTATIONS}
 _TYPES = {dict: "object", list: "array", bool: "boolean", type(None): "null"}
 
 
@@ -30,16 +31,17 @@ def to_xml(value: Any) -> str:
 def require_xml_can_carry(schema: Any) -> None:
     """Raises NotXmlError if the schema itself asks for what `to_xml` refuses."""
     for pointer, each in subschemas(schema):
-        declared = each.get("properties")
-        for name, member in declared.items() if isinstance(declared, dict) else ():
-            if member is not False:
-                _require_name(name, child(pointer, "properties"))
+        properties = each["properties"] if isinstance(each.get("properties"), dict) else {}
+        declared = [name for name, member in properties.items() if member is not False]
+        keys = each["propertyNames"] if isinstance(each.get("propertyNames"), dict) else {}
+        listed = keys["enum"] if isinstance(keys.get("enum"), list) else []
+        for keyword, names in (("properties", declared), ("propertyNames", listed)):
+            for name in names:
+                _require_name(str(name), child(pointer, keyword))
         for keyword in each.keys() & {"const", "enum"}:
             "".join(_element(ROOT, each[keyword], child(pointer, keyword), ""))
-        if each.get("additionalProperties", False) is not False and not each.keys() & {
-            "properties",
-            "propertyNames",
-        }:
+        is_map = each.get("additionalProperties", False) is not False and "properties" not in each
+        if is_map and not keys.keys() - _SAY_NOTHING_OF_SPELLING:
             raise NotXmlError(
                 f"the object at {pointer or '/'} may have any keys, and a key must name an element"
             )

@@ -4,7 +4,7 @@ from typer.testing import CliRunner
 
 from hack.machine import ROOT
 from spyreform.documents import parse_document
-from spyreform_cli.importing.editing import drop_definitions
+from spyreform_cli.importing.editing import unused_definitions
 from spyreform_cli.main import app
 from spyreform_cli.manifests import schemas_in
 
@@ -37,5 +37,6 @@ def with_only(schema, *names):
         "additionalProperties": False,
         "$defs": definitions,
     }
-    drop_definitions(part, {("$defs", name) for name in definitions})
+    for _, name in unused_definitions(part, []):
+        del definitions[name]
     return part

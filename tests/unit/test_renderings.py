@@ -10,6 +10,7 @@ import yaml
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from spyreform.xml_mapping import NotXmlError, require_xml_can_carry
 from spyreform_sidecar.gateway.check.rendering import Rendering, RenderingCheck
 from spyreform_sidecar.gateway.output import Cause, ModelOutput
 
@@ -111,3 +112,11 @@ async def test_any_other_key_or_text_is_carried_or_refused(key, text):
 @pytest.mark.parametrize("rendering", Rendering)
 async def test_a_number_keeps_its_digits(rendering):
     assert "12.50" in await rendered(rendering, '{"price": 12.50}')
+
+
+@pytest.mark.parametrize(
+    ("keys", "cause"), [({"type": "string"}, "may have any keys"), ({"enum": ["a", "1"]}, 'the key "1"')]
+)
+def test_a_map_whose_keys_cannot_name_elements_is_refused_beforehand(keys, cause):
+    with pytest.raises(NotXmlError, match=cause):
+        require_xml_can_carry({"propertyNames": keys, "additionalProperties": {"type": "integer"}})

@@ -5,14 +5,10 @@ from typing import Any
 
 from spyreform.documents import compact_json
 from spyreform.pointers import child, follow, steps
-from spyreform.schema.keywords import (
-    DYNAMIC_REFERENCES,
-    EXCLUSIVE_BOUNDS,
-    SUBSCHEMA_KEYWORDS,
-    SUBSCHEMA_MAP_KEYWORDS,
-)
+from spyreform.schema.keywords import DYNAMIC_REFERENCES, SUBSCHEMA_KEYWORDS, SUBSCHEMA_MAP_KEYWORDS
 from spyreform.schema.source import Source
 from spyreform_cli.generating.names import TypeNames, pascal_case
+from spyreform_cli.importing.dialects import modernised
 
 # Nothing else is copied: the document is read by generators, which act on their own extension keywords.
 _ANNOTATIONS = {"title": str, "description": str, "deprecated": bool, "examples": list, "default": object}
@@ -59,14 +55,9 @@ class _Converter:
                 further.append(self._reference(pointer, value))
             else:
                 schema[keyword] = self._value(child(pointer, keyword), keyword, value)
-        further += [
-            {"dependentRequired" if isinstance(needed, list) else "dependentSchemas": {name: needed}}
-            for name, needed in schema.pop("dependencies", {}).items()
-        ]
         if further:
             schema["allOf"] = [*schema.get("allOf", []), *further]
-        _respell(schema)
-        return schema
+        return modernised(schema)
 
     def _value(self, pointer: str, keyword: str, value: Any) -> Any:
         if keyword in SUBSCHEMA_MAP_KEYWORDS:
@@ -89,14 +80,3 @@ class _Converter:
 def _has_reference(value: Any) -> bool:
     """Many tools follow a `$ref` even where it is only data."""
     return '"$ref":' in compact_json(value)
-
-
-def _respell(schema: dict[str, Any]) -> None:
-    rest = schema.pop("additionalItems", None)
-    if isinstance(schema.get("items"), list):
-        schema["prefixItems"] = schema.pop("items")
-        if rest is not None:
-            schema["items"] = rest
-    for bound, exclusive in EXCLUSIVE_BOUNDS.items():
-        if isinstance(schema.get(exclusive), bool) and schema.pop(exclusive) and bound in schema:
-            schema[exclusive] = schema.pop(bound)

@@ -11,7 +11,12 @@ from urllib.parse import quote
 from spyreform.pointers import child, follow, parent, steps
 from spyreform.schema.drafts import Draft
 from spyreform.schema.keywords import ANNOTATIONS, ASSERTIONS, DEFINITIONS, DYNAMIC_REFERENCES, children
-from spyreform_cli.importing.dialects import modernised, with_ecma_patterns, with_null
+from spyreform_cli.importing.dialects import (
+    drop_malformed_annotations,
+    modernised,
+    with_ecma_patterns,
+    with_null,
+)
 from spyreform_cli.importing.discriminators import UNIONS, Discriminators, TaggedUnion
 from spyreform_cli.importing.editing import Schema
 from spyreform_cli.importing.kubernetes import with_extensions_restated
@@ -28,7 +33,7 @@ _EXPECTED_TYPES = (
 class _Part(NamedTuple):
     location: Location
     is_base: bool = False
-    """A schema with a discriminator stands for the union of its heirs, except to the heirs themselves."""
+    """A schema with a discriminator stands for the union of its subtypes, except to the subtypes themselves."""
 
 
 def bundle(path: Path, document: Any, pointer: str = "", *, ignores_siblings: bool = False) -> Any:
@@ -113,7 +118,7 @@ class _Bundler:
             dropped |= {"id"} if location.file.draft is Draft.DRAFT_4 else set()
         draft = location.file.draft
         if self._draft is None and draft:
-            # What the file's own draft ignores must not come to life in a later one.
+            # What the file's own draft ignores must not take effect in a later one.
             dropped |= {"$schema", *(key for key, since in ASSERTIONS.items() if since > draft)}
         if is_union:
             dropped |= original.keys() - ANNOTATIONS - {"nullable", "x-nullable", NOTES}
@@ -126,6 +131,7 @@ class _Bundler:
             else set()
         )
         schema = {key: copy.copy(value) for key, value in original.items() if key not in dropped | ignored}
+        drop_malformed_annotations(schema)
         if ignored - {"type"}:
             add_note(
                 schema,

@@ -15,7 +15,7 @@ class Dialect(StrEnum):
     RUST = auto()
     """Pydantic's default."""
     PYTHON = auto()
-    BORROWED = auto()
+    EXTENDED_ECMA = auto()
     """ECMA-262 with flags, anchors or groups from Go, Java or PCRE."""
 
 
@@ -66,7 +66,7 @@ def shorthand_class(letter: str, dialect: Dialect, is_ascii: bool) -> Characters
     r"""`\d`, `\s` or `\w`, or in capitals their complements."""
     if letter.isupper():
         return ~shorthand_class(letter.lower(), dialect, is_ascii)
-    if dialect is Dialect.BORROWED:
+    if dialect is Dialect.EXTENDED_ECMA:
         return _known(f"\\{letter}")
     if is_ascii:
         return _known(f"\\{letter}") & ASCII

@@ -19,7 +19,7 @@ from pathlib import Path
 from typing import Any
 
 import pydantic
-from pydantic.json_schema import GenerateJsonSchema
+from pydantic.json_schema import GenerateJsonSchema, WithJsonSchema
 from pydantic_core import SchemaValidator, core_schema, to_jsonable_python
 
 FACTS = "x-pydantic"
@@ -245,9 +245,25 @@ def _code_in(node: dict[str, Any]) -> Iterator[Any]:
         yield node["cls"].__init__
 
 
-def _code_names(schema: Any) -> Iterator[tuple[str, str]]:
-    """The place and name of each function that may refuse a value."""
+def _annotations(node: dict[str, Any]) -> list[Any]:
+    functions = node.get("metadata", {}).get("pydantic_js_annotation_functions", ())
+    return [getattr(each, "__self__", None) for each in functions]
+
+
+def _losses(schema: Any) -> Iterator[tuple[str, str]]:
+    """Each thing that may refuse a value which the schema allows, after its place."""
     for place, node in _nodes(schema, ""):
+        if any(
+            isinstance(each, WithJsonSchema) and each.mode != "serialization" for each in _annotations(node)
+        ):
+            yield place, "The type behind WithJsonSchema"
+        is_required = node["type"].endswith("-field") and node.get(
+            "required", node["schema"]["type"] != "default"
+        )
+        if is_required and any(
+            type(each).__name__ == "SkipJsonSchema" for each in _annotations(node["schema"])
+        ):
+            yield place, "A required field under SkipJsonSchema"
         for code in _code_in(node):
             if _constraints_of(code):
                 continue
@@ -255,7 +271,7 @@ def _code_names(schema: Any) -> Iterator[tuple[str, str]]:
             name = getattr(function, "__qualname__", type(function).__name__)
             module = getattr(function, "__module__", "") or ""
             if not _RESTATED.match(f"{module}.{name}"):
-                yield place, "a Predicate" if name.endswith(".val_func") else name
+                yield place, f"The code of {'a Predicate' if name.endswith('.val_func') else name}"
 
 
 def _forbids_extra(node: dict[str, Any]) -> bool:
@@ -278,7 +294,7 @@ def main(module: str, name: str, result: str) -> None:
     schema = adapter.json_schema(schema_generator=_Generator)
     description = {
         "schema": schema,
-        "code": list(dict.fromkeys(_code_names(adapter.core_schema))),
+        "lost": list(dict.fromkeys(_losses(adapter.core_schema))),
         "tolerant": not any(_forbids_extra(each) for _, each in _nodes(adapter.core_schema, "")),
     }
     Path(result).write_text(json.dumps(description, default=_plain), encoding="utf-8")

@@ -35,8 +35,5 @@ def from_class(source: str, python: Path) -> ImportedConstraint:
         name.rpartition(".")[2],
         description["schema"],
         tolerant_clients=description["tolerant"],
-        notes=[
-            f"{place}{': ' * bool(place)}{not_carried_over(f'The code of {code}')}"
-            for place, code in description["code"]
-        ],
+        notes=[f"{place}{': ' * bool(place)}{not_carried_over(what)}" for place, what in description["lost"]],
     )

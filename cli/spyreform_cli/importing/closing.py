@@ -25,7 +25,11 @@ def close_objects(root: Any) -> int:
         if id(schema) not in values.shared:
             if "type" not in schema and len(group) == 1 and (type := implied_type(schema)):
                 schema["type"] = type
-            count += _close(schema, group)
+            exclusions = values.exclusions(schema)
+            if _close(schema, group):
+                count += 1
+                for index, names in exclusions.items():
+                    schema["oneOf"][index] = _without(schema["oneOf"][index], names)
     return count
 
 
@@ -43,6 +47,12 @@ def _close(schema: Schema, group: list[Schema]) -> bool:
             schema.setdefault(keyword, {}).setdefault(key, {})
     schema["additionalProperties"] = False
     return True
+
+
+def _without(branch: Schema, names: list[str]) -> Schema:
+    # Older drafts ignore what is beside $ref.
+    holder = {"allOf": [branch]} if "$ref" in branch else branch
+    return holder | {"properties": holder.get("properties", {}) | dict.fromkeys(names, False)}
 
 
 def _demanded(schema: Schema) -> Iterator[str]:
@@ -69,6 +79,24 @@ class _Values:
             if id(schema := waiting.pop()) not in self._seen:
                 self._seen.add(id(schema))
                 waiting += self._visit(schema)
+
+    def exclusions(self, schema: Schema) -> dict[int, list[str]]:
+        """For each branch of its `oneOf`, the names that it does not declare and another branch requires.
+
+        Without them, no value fits two branches. If some still could, this is empty.
+        """
+        branches = schema.get("oneOf", [])
+        if not all(isinstance(each, dict) for each in branches):
+            return {}
+        common = self._names({key: value for key, value in schema.items() if key != "oneOf"})
+        found: dict[int, list[str]] = {}
+        for (index, one), (_, other) in permutations(enumerate(branches), 2):
+            required = self._required(other) | set(schema.get("required", ()))
+            if not self._are_disjoint(one, other, required):
+                if not (foreign := required - common - self._names(one)):
+                    return {}
+                found[index] = sorted({*found.get(index, ()), *foreign})
+        return found
 
     def _visit(self, schema: Schema) -> list[Schema]:
         """Returns the subschemas that describe whole values inside this one, or in its stead."""
@@ -114,11 +142,17 @@ class _Values:
 
     def _rules_out(self, one: Schema, other: Schema, required: set[str]) -> bool:
         """Whether no object with only the properties of one fits the other. Then closing admits nothing."""
-        ones, others = conjuncts(self._root, one), conjuncts(self._root, other)
-        if any("object" not in listed_types(each) for each in [*ones, *others] if "type" in each):
-            return True
-        required = required | {name for each in others for name in each.get("required", ())}
-        if not required <= self._names(one) or listed_values(self._root, other) is not None:
+        required = required | self._required(other)
+        is_listed = listed_values(self._root, other) is not None
+        return is_listed or not required <= self._names(one) or self._are_disjoint(one, other, required)
+
+    def _required(self, schema: Schema) -> set[str]:
+        return {name for each in conjuncts(self._root, schema) for name in each.get("required", ())}
+
+    def _are_disjoint(self, one: Schema, other: Schema, required: set[str]) -> bool:
+        """As objects: by their types, or by the listed values of a required property."""
+        parts = [*conjuncts(self._root, one), *conjuncts(self._root, other)]
+        if any("object" not in listed_types(each) for each in parts if "type" in each):
             return True
         tags = ((self._tags(one, name), self._tags(other, name)) for name in required)
         return any(these and those and not any(each in those for each in these) for these, those in tags)

@@ -10,6 +10,7 @@ import typer
 
 from spyreform.constraint import Kind
 from spyreform.documents.yaml_writer import to_yaml
+from spyreform.findings import ConstraintError
 from spyreform_cli.importing.bounds import DEFAULT_MAX_ITEMS, DEFAULT_MAX_LENGTH
 from spyreform_cli.importing.directions import Body
 from spyreform_cli.importing.manifest import manifest_for, name_for
@@ -143,7 +144,10 @@ def _prepared_manifest(
     if imported.kind is not Kind.JSON:
         return manifest, imported.notes
     # Only now, since the schema is known to be valid.
-    notes = prepare(imported, choices)
+    try:
+        notes = prepare(imported, choices)
+    except ConstraintError as error:
+        raise CannotImportError(f"{imported.source}: {error}") from error
     return manifest_for(imported, name, namespace), [*imported.notes, *notes]
 
 

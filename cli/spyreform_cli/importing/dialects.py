@@ -5,9 +5,9 @@ import re
 from spyreform.analysis.lint import lint_regex
 from spyreform.schema.keywords import ANNOTATIONS, EXCLUSIVE_BOUNDS
 from spyreform_cli.importing.character_sets import Dialect
-from spyreform_cli.importing.editing import Schema
+from spyreform_cli.importing.editing import Schema, restrict
 from spyreform_cli.importing.notes import add_note
-from spyreform_cli.importing.regexes import translate
+from spyreform_cli.importing.regexes import compiles, translate
 
 _NULLABLE = ("nullable", "x-nullable")
 _REFUSE_NULL = {"$ref", "const", "allOf", "anyOf", "oneOf", "not", "if"}
@@ -27,19 +27,21 @@ def _with_numeric_bounds(schema: Schema) -> Schema:
 
 def _with_prefix_items(schema: Schema) -> Schema:
     if not isinstance(schema.get("items"), list):
-        return schema
+        return {key: value for key, value in schema.items() if key != "additionalItems"}
     renamed = {"items": "prefixItems", "additionalItems": "items"}
     return {renamed.get(key, key): value for key, value in schema.items()}
 
 
 def _with_split_dependencies(schema: Schema) -> Schema:
     dependencies = schema.get("dependencies")
-    if not isinstance(dependencies, dict) or schema.keys() & {"dependentRequired", "dependentSchemas"}:
+    if not isinstance(dependencies, dict):
         return schema
     split = {key: value for key, value in schema.items() if key != "dependencies"}
-    for name, needed in dependencies.items():
-        keyword = "dependentRequired" if isinstance(needed, list) else "dependentSchemas"
-        split.setdefault(keyword, {})[name] = needed
+    for keyword, is_list in (("dependentRequired", True), ("dependentSchemas", False)):
+        if members := {
+            name: each for name, each in dependencies.items() if isinstance(each, list) == is_list
+        }:
+            restrict(split, {keyword: members})
     return split
 
 
@@ -61,6 +63,13 @@ def with_null(schema: Schema) -> Schema:
     return plain
 
 
+def drop_malformed_annotations(schema: Schema) -> None:
+    """Such as an empty `description:`, or OpenAPI's map of `examples`. They would make the schema invalid."""
+    for keyword, kind in (("title", str), ("description", str), ("examples", list), ("deprecated", bool)):
+        if not isinstance(schema.get(keyword, kind()), kind):
+            del schema[keyword]
+
+
 def implied_type(schema: Schema) -> str | None:
     """Authors leave the type out beside these keywords, and hardly mean to allow any other."""
     if schema.keys() & {"enum", "const"}:
@@ -75,11 +84,11 @@ def with_ecma_patterns(original: Schema) -> Schema:
     schema = dict(original)
 
     def restated(pattern: str) -> str:
-        if not any(lint_regex(pattern, "")):
+        if compiles(pattern) and r"\b" not in pattern and not any(lint_regex(pattern, "")):
             return pattern
         slashed = _BETWEEN_SLASHES.fullmatch(pattern)
         body, flags = slashed.groups() if slashed else (pattern, "")
-        translation = translate(body, Dialect.BORROWED, flags)
+        translation = translate(body, Dialect.EXTENDED_ECMA, flags)
         for note in translation.notes:
             add_note(schema, note)
         return translation.pattern

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from spyreform.documents import compact_json
 from spyreform.schema.keywords import DEFINITIONS
+from spyreform_cli.importing.editing import common_values
 from spyreform_cli.importing.references import File, Files, Location
 from spyreform_cli.importing.result import CannotImportError
 
@@ -29,18 +30,20 @@ class Discriminators:
     def union_at(self, location: Location) -> TaggedUnion | None:
         """If the schema has a discriminator or inherits one, the schemas that a value of it may follow."""
         parent = self._parent(location)
-        if not parent or not (location == parent or self._is_heir(location)):
+        if not parent or not (location == parent or self._is_subtype(location)):
             return None
         name, mapped = _tag_property(parent) or "", self._mapping(parent)
         members = self._branches(parent)
         if not members:
             members = [
-                each for each in self._components if parent in self._lineage(each)[1:] and self._is_heir(each)
+                each
+                for each in self._components
+                if parent in self._conjuncts(each)[1:] and self._is_subtype(each)
             ]
         members = list(dict.fromkeys([*members, *mapped]))
         if location != parent:
             members = [
-                each for each in dict.fromkeys([location, *members]) if location in self._lineage(each)
+                each for each in dict.fromkeys([location, *members]) if location in self._conjuncts(each)
             ]
         claimed = {tag for tags in mapped.values() for tag in tags}
         options = [(each, self._tags(each, name, mapped.get(each), claimed)) for each in members]
@@ -48,12 +51,12 @@ class Discriminators:
         return TaggedUnion(name, options) if options else None
 
     def is_inheritance(self, location: Location) -> bool:
-        """Whether its `allOf` takes the fields of what it refers to, and not the union of its heirs."""
+        """Whether its `allOf` takes the fields of what it refers to, and not the union of its subtypes."""
         schema, parent = location.value, self._parent(location)
         if not parent or not (parts := _listed(schema.get("allOf"))):
             return False
         if parent != location and (branches := self._branches(parent)):
-            return not set(self._lineage(location)).isdisjoint([*branches, *self._mapping(parent)])
+            return not set(self._conjuncts(location)).isdisjoint([*branches, *self._mapping(parent)])
         # Otherwise it may only wrap a reference, to put a description or `nullable` beside it.
         is_named = location in self._components and not schema.get("nullable")
         return is_named or any(isinstance(each, dict) and "properties" in each for each in [schema, *parts])
@@ -62,9 +65,9 @@ class Discriminators:
         return bool(self._parent(location))
 
     def _parent(self, location: Location) -> Location | None:
-        return next((each for each in self._lineage(location) if _tag_property(each)), None)
+        return next((each for each in self._conjuncts(location) if _tag_property(each)), None)
 
-    def _is_heir(self, location: Location) -> bool:
+    def _is_subtype(self, location: Location) -> bool:
         return (location in self._components or not location.pointer) and self.is_inheritance(location)
 
     def _branches(self, location: Location) -> list[Location]:
@@ -89,10 +92,11 @@ class Discriminators:
     def _tags(
         self, member: Location, name: str, mapped: list[str] | None, claimed: set[str]
     ) -> list[Any] | None:
-        listed = self._listed_tags(member, name)
+        declarations = [each.value for each in self._declarations(member, name)]
+        listed = common_values(declarations)
         spellings = {each if isinstance(each, str) else compact_json(each): each for each in listed or ()}
         if mapped:
-            is_number = any(each.value.get("type") == "integer" for each in self._declarations(member, name))
+            is_number = any(each.get("type") == "integer" for each in declarations)
             return [spellings.get(tag, int(tag) if is_number and tag.isdecimal() else tag) for tag in mapped]
         if own := [
             member.value[key] for key in _OWN_TAGS if isinstance(member.value, dict) and key in member.value
@@ -108,20 +112,12 @@ class Discriminators:
             free.values()
         )
 
-    def _listed_tags(self, member: Location, name: str) -> list[Any] | None:
-        lists = [
-            each.value["enum"] if isinstance(each.value.get("enum"), list) else [each.value["const"]]
-            for each in self._declarations(member, name)
-            if isinstance(each.value.get("enum"), list) or "const" in each.value
-        ]
-        return [tag for tag in lists[0] if all(tag in each for each in lists)] if lists else None
-
     def _declarations(self, member: Location, name: str) -> Iterator[Location]:
-        for each in self._lineage(member):
+        for each in self._conjuncts(member):
             if isinstance(each.value.get("properties"), dict) and name in each.value["properties"]:
-                yield from self._lineage(each.inside("properties", name))
+                yield from self._conjuncts(each.inside("properties", name))
 
-    def _lineage(self, location: Location) -> list[Location]:
+    def _conjuncts(self, location: Location) -> list[Location]:
         """The schema, and all that `$ref` and `allOf` hold the same value to, nearest first."""
         found = [location] if isinstance(location.value, dict) else []
         for each in found:

@@ -1,6 +1,7 @@
 """Reads and changes a bundled schema, whose references are all pointers from its root."""
 
 from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 from urllib.parse import unquote
 
@@ -71,41 +72,45 @@ def reached(root: Any, schemas: list[Schema]) -> list[Schema]:
 
 
 def listed_values(root: Any, schema: Any) -> list[Any] | None:
-    """None unless an `enum` or a `const` lists the values."""
+    return common_values(conjuncts(root, schema))
+
+
+def common_values(schemas: list[Schema]) -> list[Any] | None:
+    """Those that every `enum` and `const` has. None if there is neither."""
     lists = [
         each["enum"] if isinstance(each.get("enum"), list) else [each["const"]]
-        for each in conjuncts(root, schema)
+        for each in schemas
         if isinstance(each.get("enum"), list) or "const" in each
     ]
     return [value for value in lists[0] if all(value in each for each in lists)] if lists else None
 
 
-def used_definitions(root: Any) -> set[tuple[str, ...]]:
-    """The section and name of each that the root leads to."""
-    if not isinstance(root, dict):
-        return set()
-    used = list(dict.fromkeys(_references({key: root[key] for key in root if key not in DEFINITIONS})))
-    for section, name in used:
-        used += [each for each in dict.fromkeys(_references(root[section][name])) if each not in used]
-    return set(used)
-
-
-def drop_definitions(root: Any, unwanted: set[tuple[str, ...]]) -> None:
-    """Those of them that nothing refers to any more."""
-    spare = {(section, name) for section in DEFINITIONS for name in root.get(section, ())} - unwanted
-    # A definition that was never used stays, and so must those that it refers to.
-    holders = [{"$ref": f"#/{section}/{_escaped(name)}"} for section, name in spare]
-    for section, name in unwanted - used_definitions(root | {"allOf": [*root.get("allOf", ()), *holders]}):
+@contextmanager
+def pruning_definitions(root: Any) -> Iterator[None]:
+    """Drops the definitions that an edit leaves unused. One that was never used stays."""
+    spare = unused_definitions(root, [])
+    yield
+    for section, name in unused_definitions(root, spare):
         del root[section][name]
         if not root[section]:
             del root[section]
 
 
-def _escaped(name: str) -> str:
-    return name.replace("~", "~0").replace("/", "~1").replace("%", "%25")
+def unused_definitions(root: Any, kept: list[tuple[str, ...]]) -> list[tuple[str, ...]]:
+    """The section and name of each that neither the root nor those `kept` lead to."""
+    if not isinstance(root, dict):
+        return []
+    used = [*kept, *_references({key: root[key] for key in root if key not in DEFINITIONS})]
+    for section, name in used:
+        used += [each for each in _references(root[section][name]) if each not in used]
+    return [
+        (section, name)
+        for section in DEFINITIONS
+        for name in root.get(section, ())
+        if (section, name) not in used
+    ]
 
 
-def _references(schema: Any) -> Iterator[tuple[str, ...]]:
-    for _, each in subschemas(schema):
-        if "$ref" in each and (path := steps(unquote(each["$ref"][1:]))):
-            yield tuple(path[:2])
+def _references(schema: Any) -> set[tuple[str, ...]]:
+    paths = (steps(unquote(each["$ref"][1:])) for _, each in subschemas(schema) if "$ref" in each)
+    return {tuple(path[:2]) for path in paths if path}

@@ -47,12 +47,16 @@ _PATTERNS = {
 }
 _OTHER_SPELLINGS = {"datetime": "date-time", "url": "uri", "guid": "uuid", "uriref": "uri-reference"}
 _ANY_TEXT = {"binary", "password", "path", "string", "text", "file-path", "directory-path", "new-path"}
+_ZOD_EMAIL = re.compile(r"\^.*" + re.escape(r"[A-Za-z0-9][A-Za-z0-9\-]*\.)+[A-Za-z]{2,}$"))
 _INTEGER = re.compile("(u?)int(8|16|32|64|128)")
 
 
 def restate_formats(root: Any) -> None:
     for _, schema in list(subschemas(root)):
         name = schema.get("format")
+        if name == "email" and _ZOD_EMAIL.fullmatch(schema.get("pattern", "")):
+            # Zod checks only its own pattern, which is not quite the standard's.
+            schema["x-format"] = schema.pop("format")
         if not isinstance(name, str) or name in FORMATS:
             continue
         limits = _limits(name)

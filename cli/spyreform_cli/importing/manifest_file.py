@@ -3,23 +3,25 @@
 import difflib
 import shutil
 import tempfile
-from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from pydantic import ValidationError
 
+from spyreform.analysis.examples import check_examples
 from spyreform.api.schema import StructuredSchemaSpec
-from spyreform.constraint import Constraint, Kind
+from spyreform.constraint import Constraint
 from spyreform.documents import parse_document
 from spyreform.documents.yaml_writer import to_yaml
-from spyreform.findings import ConstraintError
+from spyreform.findings import ConstraintError, Finding, FindingCode
+from spyreform.rules import RuleSet
 from spyreform.validation import OutputValidator
 from spyreform_cli.importing.manifest import CONSTRAINT_FIELDS
 from spyreform_cli.importing.result import CannotImportError
 from spyreform_cli.importing.updating import spec_of, with_constraint
 from spyreform_cli.manifests import ManifestError, SchemaManifest, schemas_in
+from spyreform_cli.results import Result, read_definition
 from spyreform_cli.unreadable import explaining_unreadable
 
 _BYTE_ORDER_MARK = "\ufeff"
@@ -46,13 +48,12 @@ class ManifestFile:
 
     def update(self, imported: dict[str, Any]) -> None:
         """A constraint that differs only in its layout and comments stays."""
-        manifest = self._find(imported["metadata"]["name"], imported["metadata"].get("namespace"))
+        name, namespace = imported["metadata"]["name"], imported["metadata"].get("namespace")
+        manifest = self._find(name, namespace)
         old, new = _constraint_in(spec_of(manifest)), _constraint_in(imported["spec"])
-        name = manifest.metadata.name
-        constraint = _read(new)
         # What cannot be read is out of date.
         with suppress(ValidationError, ConstraintError):
-            if _read(old) == constraint:
+            if _read(old) == _read(new):
                 return
         diff = difflib.unified_diff(
             _lines(old), _lines(new), str(self._path), f"{name} as imported", lineterm=""
@@ -61,7 +62,7 @@ class ManifestFile:
         self.changed.append(name)
         [(field, value)] = new.items()
         self._text = with_constraint(self._text, manifest, field, value)
-        self.notes += self._broken_examples(manifest, constraint)
+        self.notes += [f"{self._path}: In {name}: {each}" for each in _faults(self._find(name, namespace))]
 
     def save(self) -> None:
         """All at once, so that a full disk or an interruption leaves the old text."""
@@ -105,17 +106,15 @@ class ManifestFile:
             " Say which to update, with --name and --namespace."
         )
 
-    def _broken_examples(self, manifest: SchemaManifest, constraint: Constraint) -> Iterator[str]:
-        if not manifest.resource or constraint.kind is not Kind.JSON:
-            return
-        validator, examples = OutputValidator(constraint), manifest.resource.spec.examples
-        place = f"{self._path}: In {manifest.metadata.name}, examples"
-        for index, example in enumerate(examples.valid):
-            if violation := validator.check(example):
-                yield f"{place}.valid[{index}] does not meet the new schema: {violation}."
-        for index, example in enumerate(examples.invalid):
-            if validator.accepts(example):
-                yield f"{place}.invalid[{index}] meets the new schema."
+
+def _faults(manifest: SchemaManifest) -> list[Finding]:
+    """Of the rules, cases and examples that were written for the old constraint."""
+    if isinstance(definition := read_definition(manifest), Result):
+        return [each.finding for each in definition.findings]
+    constraint = definition.constraint
+    rules = RuleSet(definition.validations, constraint)
+    found = check_examples(definition.examples, constraint.kind, OutputValidator(constraint), rules, set())
+    return [each for each in found if each.code != FindingCode.VALID_EXAMPLE_NOT_GENERATED]
 
 
 def _constraint_in(spec: dict[str, Any]) -> dict[str, Any]:

@@ -11,11 +11,10 @@ from spyreform.schema.keywords import ASSERTIONS, listed_types, subschemas
 from spyreform_cli.importing.editing import (
     Schema,
     conjuncts,
-    drop_definitions,
     overwrite,
+    pruning_definitions,
     restrict,
     target_of,
-    used_definitions,
 )
 from spyreform_cli.importing.notes import NOTES
 
@@ -31,12 +30,10 @@ _INHERITED = ("description", "readOnly", "writeOnly")
 
 
 def merge_objects(root: Any) -> None:
-    used = used_definitions(root)
-    for _, schema in reversed(list(subschemas(root))):
-        if _is_spread(conjuncts(root, schema)):
-            overwrite(schema, _merged(root, schema))
-    if used:
-        drop_definitions(root, used)
+    with pruning_definitions(root):
+        for _, schema in reversed(list(subschemas(root))):
+            if _is_spread(conjuncts(root, schema)):
+                overwrite(schema, _merged(root, schema))
 
 
 def _is_spread(parts: list[Schema]) -> bool:

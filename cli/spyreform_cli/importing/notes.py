@@ -1,10 +1,10 @@
 """What the schema's owner should know about one of its parts.
 
-A note travels inside its subschema, so that it follows the subschema wherever that is moved, and goes with it
-if it is dropped.
+A note is stored in its subschema, so that it is moved and dropped with it.
 """
 
 from collections import defaultdict
+from collections.abc import Iterable
 from typing import Any
 
 from spyreform.schema.keywords import subschemas
@@ -18,11 +18,15 @@ def add_note(schema: dict[str, Any], message: str) -> None:
 
 
 def take_notes(schema: Any) -> list[str]:
-    """Removes them, and gives each once, after the pointers that it is about."""
+    """Removes them from the schema."""
+    return grouped((pointer, note) for pointer, each in subschemas(schema) for note in each.pop(NOTES, ()))
+
+
+def grouped(notes: Iterable[tuple[str, str]]) -> list[str]:
+    """Gives each message once, after the pointers that it is about."""
     pointers: defaultdict[str, list[str]] = defaultdict(list)
-    for pointer, each in subschemas(schema):
-        for message in dict.fromkeys(each.pop(NOTES, ())):
-            pointers[message].append(pointer or "/")
+    for pointer, message in dict.fromkeys(notes):
+        pointers[message].append(pointer or "/")
     return [f"{_listed(places)}: {message}" for message, places in pointers.items()]
 
 

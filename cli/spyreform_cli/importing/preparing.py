@@ -4,11 +4,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
+from spyreform.findings import FindingCode
 from spyreform.schema.keywords import subschemas
 from spyreform_cli.importing.bounds import DEFAULT_MAX_ITEMS, DEFAULT_MAX_LENGTH, add_bounds
 from spyreform_cli.importing.closing import close_objects
 from spyreform_cli.importing.directions import Body, apply_direction
 from spyreform_cli.importing.editing import has_type
+from spyreform_cli.importing.findings import foreseen_findings
 from spyreform_cli.importing.formats import restate_formats
 from spyreform_cli.importing.merging import merge_objects
 from spyreform_cli.importing.notes import add_note, take_notes
@@ -25,16 +27,19 @@ class Choices:
 
 
 def prepare(imported: ImportedConstraint, choices: Choices) -> list[str]:
-    """Changes the schema in place, and returns what its owner should know."""
+    """Changes the schema in place, and returns what its owner should know. Raises ConstraintError."""
     schema = imported.constraint
     restate_formats(schema)
-    _drop_dead_keywords(schema)
+    _drop_ineffective_keywords(schema)
     if choices.close or imported.is_body or choices.body:
         merge_objects(schema)
     if imported.is_body or choices.body:
         apply_direction(schema, choices.body)
     additions = list(_tighten(schema, choices))
-    return [*take_notes(schema), *additions]
+    # Whoever declines an addition knows what follows.
+    accepted = [] if choices.close else [FindingCode.NARROWER]
+    accepted += [] if choices.default_bounds else [FindingCode.UNBOUNDED_STRING, FindingCode.UNBOUNDED_ARRAY]
+    return [*take_notes(schema), *foreseen_findings(schema, accepted), *additions]
 
 
 def _tighten(schema: Any, choices: Choices) -> Iterator[str]:
@@ -50,7 +55,7 @@ def _tighten(schema: Any, choices: Choices) -> Iterator[str]:
             yield f"Gave {count} {type}(s) {keyword} {default}. Set {flag}, or add --no-default-bounds."
 
 
-def _drop_dead_keywords(root: Any) -> None:
+def _drop_ineffective_keywords(root: Any) -> None:
     """They have no effect, and `check` would take them for mistakes or for strings without an end."""
     for _, schema in list(subschemas(root)):
         names = schema.get("propertyNames")

@@ -212,7 +212,7 @@ def fraction(facts: Facts) -> Schema:
     if bounds:
         add_note(schema, "It is allowed as a number but not as text, because no pattern says its bounds.")
     else:
-        schema["anyOf"].append({"type": "string", "pattern": r"^-?[0-9]+(/[1-9][0-9]*|\.[0-9]+)?$"})
+        schema["anyOf"].append({"type": "string", "format": "fraction"})
     return schema
 
 

@@ -11,12 +11,11 @@ from spyreform_cli.importing import pydantic_texts
 from spyreform_cli.importing.aliases import place_aliases
 from spyreform_cli.importing.editing import (
     Schema,
-    drop_definitions,
     listed_values,
     overwrite,
+    pruning_definitions,
     restrict,
     target_of,
-    used_definitions,
 )
 from spyreform_cli.importing.formats import EMAIL
 from spyreform_cli.importing.notes import NOTES, add_note
@@ -43,7 +42,6 @@ _LEFT_OVER = (*pydantic_texts.BOUNDS, "multiple_of", "max_digits", "decimal_plac
 
 
 def restate_types(root: Schema) -> None:
-    used = used_definitions(root)
     # From the leaves up, and the keys of a dict last, since they may refer to any definition.
     nodes = [(pointer, each, each.pop(FACTS, {})) for pointer, each in reversed(list(subschemas(root)))]
     for pointer, schema, facts in nodes:
@@ -51,14 +49,15 @@ def restate_types(root: Schema) -> None:
             _restate(root, schema, facts)
         except CannotImportError as error:
             raise CannotImportError(f"{pointer or '/'}: {error}") from error
-    for _, schema, facts in nodes:
-        if facts.get("type") == "dict":
-            _restate_keys(root, schema, facts["refused_keys"])
-    drop_definitions(root, used)
+    with pruning_definitions(root):
+        for _, schema, facts in nodes:
+            if facts.get("type") == "dict":
+                _restate_keys(root, schema, facts["refused_keys"])
 
 
 def _restate(root: Schema, schema: Schema, facts: dict[str, Any]) -> None:
-    for keyword in _LEFT_OVER:
+    # A `nullable` in json_schema_extra does not make the class take null.
+    for keyword in (*_LEFT_OVER, "nullable"):
         schema.pop(keyword, None)
     if "string" not in listed_types(schema) and schema.keys() & {"type", "anyOf"}:
         schema.pop("minLength", None)

@@ -6,9 +6,11 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import NamedTuple
 
+from spyreform.findings import ConstraintError
 from spyreform.patterns.cursor import Cursor
 from spyreform.patterns.tree import ANY_CHARACTER, Characters
 from spyreform.patterns.unicode_classes import unicode_class
+from spyreform.schema.validators import build_validator
 from spyreform_cli.importing.character_sets import (
     ASCII,
     COMMON_CHARACTERS,
@@ -22,6 +24,7 @@ from spyreform_cli.importing.character_sets import (
     spelt,
 )
 from spyreform_cli.importing.result import CannotImportError
+from spyreform_cli.importing.word_boundaries import without_word_boundaries
 
 MAX_RANGES = 48
 """A class with more, such as every letter of Unicode, would make the schema too long for a prompt."""
@@ -38,6 +41,7 @@ _POSIX_CLASS = re.compile(r"\[:(\^?)([a-z]+):\]")
 _PROPERTY = re.compile(r"\\([pP])(?:\{([^}]*)\}|([A-Z]))")
 _SHORTHAND = re.compile(r"\\([dswDSW])")
 _HEXADECIMAL = re.compile(r"\\(?:[xuU]\{([0-9A-Fa-f]{1,6})\}|x([0-9A-Fa-f]{2})|u([0-9A-Fa-f]{4})|U(\w{8}))")
+_SURROGATE_PAIR = re.compile(r"\\u([dD][89abAB][0-9A-Fa-f]{2})\\u([dD][c-fC-F][0-9A-Fa-f]{2})")
 _OCTAL = re.compile(r"\\([0-7]{1,3})")
 _NAMED_CHARACTER = re.compile(r"\\N\{([^}]*)\}")
 _SET_OPERATOR = re.compile("&&|--|~~")
@@ -63,6 +67,14 @@ class Translation(NamedTuple):
     """On texts that the original matches, and this does not."""
 
 
+def compiles(pattern: str) -> bool:
+    """Whether the validator takes it."""
+    try:
+        return bool(build_validator({"pattern": pattern}))
+    except ConstraintError:
+        return False
+
+
 def translate(pattern: str, dialect: Dialect, flags: str = "") -> Translation:
     """`flags` are letters, as in `(?i)`. Raises CannotImportError."""
     translator = _Translator(pattern, dialect, flags)
@@ -85,21 +97,31 @@ class _Translator(Cursor):
         """Leaving characters out of a class lets fewer texts match, except where it must not match."""
 
     def pattern(self) -> str:
-        options = self._options()
+        atoms = self._options()
         if self._at < len(self._text):
             raise _Untranslatable("a ) that closes nothing")
+        options = [self._joined(each) for each in atoms]
         # A search may as well take in the line break at either end, which a grammar can express.
         ends = (re.sub(f"^{_LINE_START}", r"(?:^|\\n)", each) for each in options)
         text = "|".join(re.sub(f"{_LINE_END}$", r"(?:\\n|$)", each) for each in ends)
         return text.replace(_LINE_START, r"(?<![^\n])").replace(_LINE_END, r"(?![^\n])")
 
-    def _options(self) -> list[str]:
-        options = [""]
+    def _joined(self, atoms: list[str]) -> str:
+        if r"\b" not in atoms:
+            return "".join(atoms)
+        word = shorthand_class("w", self._dialect, "a" in self._flags)
+        return without_word_boundaries(
+            atoms, word, lambda each: self._spelt(each, r"\w" if each == word else r"\W")
+        )
+
+    def _options(self) -> list[list[str]]:
+        """The atoms of each alternative."""
+        options: list[list[str]] = [[]]
         while self._ahead() not in ("", ")"):
             if self._skip("|"):
-                options.append("")
+                options.append([])
             elif not self._match(_COMMENT):
-                options[-1] += self._quantified(self._atom())
+                options[-1].append(self._quantified(self._atom()))
         return options
 
     def _quantified(self, atom: str) -> str:
@@ -122,6 +144,8 @@ class _Translator(Cursor):
             return self._group()
         if self._dialect is Dialect.RUST and (edge := self._match(_WORD_EDGE)):
             raise _Untranslatable(f"the boundary {edge[0]}")
+        if self._ahead() in "*+?":
+            raise _Untranslatable(f"a {self._ahead()} with nothing to repeat")
         lines = "m" in self._flags
         anchors = {"^": _LINE_START if lines else "^", "$": _LINE_END if lines else "$"}
         anchors |= {r"\A": "^", r"\z": "$", r"\Z": "$", r"\b": r"\b", r"\B": r"\B"}
@@ -148,7 +172,7 @@ class _Translator(Cursor):
             self._is_negated ^= opening.endswith("!")
         else:
             raise _Untranslatable(f"an atomic or conditional group at character {self._at + 1}")
-        inner = "|".join(self._options())
+        inner = "|".join(map("".join, self._options()))
         if not self._skip(")"):
             raise _Untranslatable("a ( that is not closed")
         self._flags, self._is_negated = outer
@@ -156,14 +180,14 @@ class _Translator(Cursor):
 
     def _characters(self) -> Characters:
         if self._skip("."):
-            ends = "\n\r\u2028\u2029" if self._dialect is Dialect.BORROWED else "\n"
+            ends = "\n\r\u2028\u2029" if self._dialect is Dialect.EXTENDED_ECMA else "\n"
             return ANY_CHARACTER if "s" in self._flags else ~Characters.of(ends)
         if self._skip("["):
             return self._class()
         return self._named_class() or self._in_any_case(Characters.of(self._character()))
 
     def _class(self) -> Characters:
-        if self._dialect is Dialect.BORROWED and self._skip("^]"):
+        if self._dialect is Dialect.EXTENDED_ECMA and self._skip("^]"):
             return ANY_CHARACTER
         is_negated = self._skip("^")
         with self._negating(is_negated):
@@ -202,7 +226,8 @@ class _Translator(Cursor):
 
     def _named_class(self) -> Characters | None:
         if found := self._match(_PROPERTY):
-            members = unicode_class(rf"\p{{{found[2] or found[3]}}}")
+            name = found[2] or found[3]
+            members = unicode_class(rf"\p{{{name}}}") or POSIX_CLASSES.get(name.lower())
             return self._perhaps_negated(members, found[1] == "P", found[0])
         if not (found := self._match(_SHORTHAND)):
             return None
@@ -219,6 +244,8 @@ class _Translator(Cursor):
             return ~self._in_any_case(members) if is_negated else self._in_any_case(members)
 
     def _character(self) -> str:
+        if found := self._match(_SURROGATE_PAIR):
+            return bytes.fromhex(found[1] + found[2]).decode("utf-16-be")
         try:
             if found := self._match(_HEXADECIMAL):
                 return chr(int(found[found.lastindex or 0], 16))
@@ -246,7 +273,12 @@ class _Translator(Cursor):
 
     def _spelt(self, members: Characters, written: str) -> str:
         is_nested = written.startswith("[") and "[" in written[1:].replace(r"\[", "")
-        if _READ_ALIKE.fullmatch(written) and not is_nested and ecma_class(written) == members:
+        if (
+            _READ_ALIKE.fullmatch(written)
+            and not is_nested
+            and ecma_class(written) == members
+            and compiles(written)
+        ):
             return written
         is_large = len((members - SURROGATES).ranges) > MAX_RANGES
         if is_large and not self._is_negated and (members & COMMON_CHARACTERS).ranges:

@@ -1,13 +1,15 @@
 """What `import` writes draws no warning, and what a backend then writes, the source accepts."""
 
 import json
+import re
 
 import pytest
 from pydantic import TypeAdapter
 
 from spyreform.analysis.compiler import CompileRequest
 from tests.harness import pydantic_types
-from tests.harness.imports import LABELLED_COMPONENTS, OPENAPI, imported_schema, with_only
+from tests.harness.imports import LABELLED_COMPONENTS, OPENAPI, imported_schema, run_import, with_only
+from tests.harness.manifests import closed_object
 from tests.harness.pydantic_types import TYPES
 
 
@@ -37,5 +39,24 @@ def test_a_pydantic_type(analyzer, everything, name):
 def test_an_openapi_component(analyzer, name):
     verdict = analyzer.verdict(imported_schema(OPENAPI, f"--pick={name}"))
 
-    # Its branches overlap, which no grammar can rule out. To leave that out would change its meaning.
-    assert warnings(verdict) == ([("not_enforced", "/oneOf")] if name == "Contact" else [])
+    assert warnings(verdict) == []
+
+
+ZOD_EMAIL = (
+    r"^(?:[A-Za-z0-9_'+\-]+\.)*[A-Za-z0-9_'+\-]*[A-Za-z0-9_+-]@(?:[A-Za-z0-9][A-Za-z0-9\-]*\.)+[A-Za-z]{2,}$"
+)
+
+
+def test_the_warnings_that_remain_are_those_that_import_names(xgrammar, tmp_path):
+    schema = closed_object(
+        email={"type": "string", "format": "email", "pattern": ZOD_EMAIL},
+        word={"type": "string", "pattern": r"\b(cat|dog)\b"},
+        tags={"type": "array", "items": {"type": "string"}, "uniqueItems": True},
+        fraction={"oneOf": [{"type": "integer"}, {"type": "number"}]},
+    )
+    (file := tmp_path / "s.json").write_text(json.dumps(schema))
+
+    named = re.findall("^(.*): `check` will warn", run_import(file).stderr, re.MULTILINE)
+
+    assert sorted(named) == ["/properties/fraction/oneOf", "/properties/tags/uniqueItems"]
+    assert sorted(each.pointer for each in xgrammar.verdict(imported_schema(file)).findings) == sorted(named)

@@ -53,7 +53,7 @@ def test_a_component_keeps_its_meaning(project, name):
     assert imported.misjudged(labels["x-valid"], labels["x-invalid"]) == []
 
 
-def test_an_heir_is_one_object_with_its_parents_fields_first(project):
+def test_a_subtype_is_one_object_with_its_parents_fields_first(project):
     schema = project.imports(str(OPENAPI), "--pick=Cat").schema
 
     assert list(schema["properties"]) == ["kind", "name", "lives"]
@@ -62,12 +62,12 @@ def test_an_heir_is_one_object_with_its_parents_fields_first(project):
 
 def test_swagger_names_only_the_property(project):
     parent = {"discriminator": "kind", "required": ["kind"], "properties": {"kind": {"type": "string"}}}
-    heir = {
+    subtype = {
         "allOf": [{"$ref": "#/definitions/Pet"}, {"required": ["lives"]}],
         "x-ms-discriminator-value": "cat",
     }
     broken = {"allOf": [{"$ref": "https://example.com/other.json"}]}
-    document = {"swagger": "2.0", "definitions": {"Pet": parent, "Cat": heir, "Other": broken}}
+    document = {"swagger": "2.0", "definitions": {"Pet": parent, "Cat": subtype, "Other": broken}}
 
     imported = project.imports(project.write("api.json", document), "--pick=Pet")
 
@@ -77,7 +77,7 @@ def test_swagger_names_only_the_property(project):
     )
 
 
-def test_heirs_are_found_in_other_files(project):
+def test_subtypes_are_found_in_other_files(project):
     project.write(
         "pet.json", {"discriminator": {"propertyName": "kind"}, "properties": {"age": {"type": "null"}}}
     )

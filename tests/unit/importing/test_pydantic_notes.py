@@ -7,6 +7,7 @@ from datetime import datetime
 from typing import Annotated
 
 from pydantic import AfterValidator, BaseModel, Field, Json, PastDate, field_validator, model_validator
+from pydantic.json_schema import SkipJsonSchema, WithJsonSchema
 
 
 def even(number):
@@ -31,6 +32,10 @@ class Invoice(BaseModel):
     issued: PastDate
     due: datetime = Field(gt=datetime(2020, 1, 1))
     extra: Json
+    code: Annotated[int, WithJsonSchema({"type": "string"})]
+    owner: SkipJsonSchema[str]
+    cache: SkipJsonSchema[str] = ""
+    paid: bool = Field(json_schema_extra={"nullable": True})
 
     @model_validator(mode="after")
     def adds_up(self):
@@ -56,7 +61,10 @@ def test_code_and_what_depends_on_the_time_are_named(project):
         "/properties/issued: Being in the past",
         "/properties/due: The constraint gt=2020-01-01T00:00:00",
         "/properties/extra: That the text is JSON",
+        "Invoice.code: The type behind WithJsonSchema",
+        "Invoice.owner: A required field under SkipJsonSchema",
     }
+    assert "`check` will" not in notes
 
 
 @pytest.mark.parametrize(

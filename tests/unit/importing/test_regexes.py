@@ -7,6 +7,7 @@ from random import Random
 import pytest
 from pydantic_core import SchemaValidator, core_schema
 
+from spyreform.patterns.parsing import parse_pattern
 from spyreform.schema.validators import build_validator
 from spyreform_cli.importing.character_sets import Dialect
 from spyreform_cli.importing.regexes import translate
@@ -42,12 +43,54 @@ def test_a_restated_regex_matches_the_same_texts(dialect, engine):
         ] == [], regex
 
 
+@pytest.mark.parametrize("dialect", Dialect)
+@pytest.mark.parametrize(
+    "regex",
+    [
+        r"\ba\b",
+        r"^\b.+",
+        r"^\w+\b.",
+        r"^.*\b(a|B1)\b.*$",
+        r".*\ba",
+        r"a\b|\.\b",
+        r"^a\b$",
+        r"(?m)^\ba\b$",
+        r"\ba\b \b1",
+    ],
+)
+def test_a_word_boundary_is_written_out(regex, dialect):
+    original = re.compile(regex, re.ASCII if dialect is Dialect.EXTENDED_ECMA else 0)
+
+    pattern = translate(regex, dialect).pattern
+
+    assert not parse_pattern(pattern).irregularities
+    is_valid = build_validator({"pattern": pattern}).is_valid
+    assert [each for each in TEXTS if is_valid(each) != bool(original.search(each))] == []
+
+
+@pytest.mark.parametrize(
+    ("regex", "valid", "invalid"),
+    [
+        (r"^[\w-.]+$", "a-b.c", "a/b"),
+        (r"^\p{XDigit}{2}$", "fF", "fg"),
+        (r"^[^]{2}$", "a\n", "a"),
+        (r"^{\d}$", "{1}", "1"),
+        (r"^[ -~\uD800\uDC00-\uDBFF\uDFFF]+$", "a\U0001f600", "é"),
+    ],
+)
+def test_a_pattern_that_javascript_or_java_takes_is_imported(project, regex, valid, invalid):
+    imported = project.imports(project.write("s.json", {"type": "string", "pattern": regex}))
+
+    assert imported.misjudged([valid], [invalid]) == []
+
+
 @pytest.mark.parametrize(
     ("regex", "cause"),
     [
         ("a++", "a possessive quantifier"),
         ("(?>a)", "an atomic or conditional group"),
         ("(?L)a", "the flag L"),
+        ("*.txt", "a * with nothing to repeat"),
     ],
 )
 def test_what_cannot_be_restated_is_named(regex, cause):

@@ -276,3 +276,30 @@ def test_an_invalid_schema_gets_the_fix_that_check_gives(project):
     assert "Did you mean object?" in project.refusal(
         project.write("a.json", {"type": "Object", "properties": {}})
     )
+
+
+def test_a_mistake_that_check_rejects_is_named(project):
+    notes = project.imports(project.write("a.json", {"type": "string", "minlength": 5})).notes
+
+    assert "/minlength: `check` will reject this. minlength is not a keyword" in notes
+
+
+def test_a_schema_that_no_value_meets_is_refused(project):
+    message = project.refusal(project.write("a.json", {"type": "string", "enum": [1, 2]}))
+
+    assert message.startswith("a.json: /enum: The type is string, so the model can never write 1,2.")
+
+
+def test_malformed_annotations_are_dropped(project):
+    text = "type: boolean\ndescription:\nexamples: {on: {value: true}}\n"
+
+    assert project.imports(project.write("a.yaml", text)).schema == {"type": "boolean"}
+
+
+def test_branches_that_overlap_in_their_own_properties_are_not_changed(project):
+    a, b = {"a": {"type": "integer"}}, {"b": {"type": "integer"}}
+    branches = [{"properties": a, "required": ["a"]}, {"properties": a | b, "required": ["a", "b"]}]
+
+    imported = project.imports(project.write("s.json", {"type": "object", "oneOf": branches}))
+
+    assert imported.misjudged([{"a": 1}], [{"a": 1, "b": 1}]) == []

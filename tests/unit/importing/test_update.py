@@ -165,8 +165,18 @@ def test_examples_that_no_longer_hold_are_named(project, update):
 
     notes = update().stderr
 
-    assert "examples.valid[0] does not meet the new schema" in notes
-    assert "examples.invalid[0] meets the new schema" in notes
+    assert "examples.valid[0] does not meet the constraint" in notes
+    assert "examples.invalid[0] meets the constraint" in notes
+
+
+def test_rules_are_held_against_the_new_schema(project, update):
+    spec = {"jsonSchema": "type: object", "examples": {"invalid": ['{"urgent": false}']}}
+    project.write("m.yaml", stream(named("a", validations=[{"name": "r", "rule": "self.urgent"}], **spec)))
+    assert update().stderr == "m.yaml: Updated a.\n"
+
+    project.write("m.yaml", stream(named("a", validations=[{"name": "r", "rule": "self.late"}], **spec)))
+
+    assert "the schema has no field late" in update().stderr
 
 
 def test_a_link_and_the_files_mode_stay(project, update):
