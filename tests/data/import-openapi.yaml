@@ -178,3 +178,16 @@ components:
         - {properties: {room: {type: integer}}, required: [room]}
       x-valid: [{name: a, phone: 1}, {room: 1}]
       x-invalid: [{phone: 1, room: 1}, {name: a}, {phone: 1, other: 1}]
+    Order:
+      type: object
+      properties:
+        saved: {$ref: '#/components/schemas/BankCard'}
+        payment:
+          type: object
+          properties: {amount: {type: integer}}
+          oneOf:
+            - $ref: '#/components/schemas/BankCard'
+            - {properties: {iban: {type: integer}}, required: [iban]}
+      x-valid: [{saved: {number: 1}, payment: {amount: 1, number: 1}}, {payment: {iban: 1}}]
+      x-invalid: [{saved: {number: 1, amount: 1}}, {payment: {number: 1, iban: 1}}, {payment: {amount: 1}}]
+    BankCard: {type: object, properties: {number: {type: integer}}, required: [number]}

@@ -127,8 +127,8 @@ class Alternatives:
     def _multiply(self, left: list[Pointers], right: list[Pointers]) -> list[Pointers]:
         is_too_many = len(left) * len(right) > max(MAX_ALTERNATIVES, len(left), len(right))
         # A choice of patterns, or of what is required, would give several types that look the same.
-        is_idle = len(right) > 1 and not any(self.having(each, _TYPING_KEYWORDS) for each in right)
-        if is_too_many or is_idle:
+        adds_no_type = len(right) > 1 and not any(self.having(each, _TYPING_KEYWORDS) for each in right)
+        if is_too_many or adds_no_type:
             return left
         product = (tuple(dict.fromkeys(one + other)) for one in left for other in right)
         return [each for each in dict.fromkeys(product) if self.types(each)]

@@ -67,7 +67,7 @@ class _Converter:
         return self._convert(pointer) if keyword in SUBSCHEMA_KEYWORDS else value
 
     def _reference(self, pointer: str, reference: str) -> dict[str, str]:
-        """One to a metaschema, which only the validator knows by heart, is dropped."""
+        """One to a metaschema, which is built into the validator, is dropped."""
         if (target := self._source.resolve(pointer, reference)) is None:
             return {}
         if target not in self._named:

@@ -34,9 +34,8 @@ def declarations(schema: dict[str, Any]) -> str:
 
 
 def _command() -> list[str]:
-    if (installed := shutil.which("json2ts")) and f"{PACKAGE} {VERSION}\n" in _run(
-        installed, "--help"
-    ).stdout:
+    installed = shutil.which("json2ts")
+    if installed and f"{PACKAGE} {VERSION}\n" in _run(installed, "--help").stdout:
         return [installed]
     if npx := shutil.which("npx"):
         # npx takes the copy in the user's project if it has this version, and else downloads one once.

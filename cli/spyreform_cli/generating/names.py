@@ -32,9 +32,9 @@ class TypeNames:
             for each in schemas
         }
 
-    def take(self, wish: str) -> str:
-        """`wish` is in PascalCase. What comes back is valid, and is given out only once."""
-        stem = wish if wish[:1].isalpha() else f"Schema{wish}"
+    def take(self, preferred: str) -> str:
+        """`preferred` is in PascalCase. What comes back is valid, and is given out only once."""
+        stem = preferred if preferred[:1].isalpha() else f"Schema{preferred}"
         stem = f"{stem}Answer" if stem in _RESERVED else stem
         name, number = stem, 1
         while name in self._taken:

@@ -80,7 +80,7 @@ class _Outliner:
         self._definitions.setdefault(self._root_name, {}).update(self._description([""]))
         return self._definitions
 
-    def _type(self, pointers: Iterable[str], wish: str) -> Schema | None:
+    def _type(self, pointers: Iterable[str], preferred: str) -> Schema | None:
         if (key := self._alternatives.targets(pointers)) is None:
             return None
         if not key:
@@ -89,24 +89,24 @@ class _Outliner:
             # It holds itself, with no class between to refer to.
             return reference_to(self._alias(key, self._entered[key]))
         if key not in self._types:
-            self._entered[key] = wish = self._aliases.get(key) or self._authors_name(key) or wish
-            self._types[key] = self._new_type(key, wish)
+            self._entered[key] = preferred = self._aliases.get(key) or self._authors_name(key) or preferred
+            self._types[key] = self._new_type(key, preferred)
             del self._entered[key]
         return self._types[key]
 
-    def _new_type(self, key: Pointers, wish: str) -> Schema | None:
+    def _new_type(self, key: Pointers, preferred: str) -> Schema | None:
         if len(key) > 1 and self._merges > MAX_MERGES:
             return {}
         alternatives = [each for each in self._alternatives.of(key) if self._alternatives.values(each) != []]
         self._merges += len(alternatives) if len(key) > 1 else 0
         if self._is_one_class(alternatives):
-            return self._class(alternatives[0], wish, self._aliases.get(key))
+            return self._class(alternatives[0], preferred, self._aliases.get(key))
         has_alias = key in self._aliases or self._authors_name(key)
         members = [
             member
             for alternative in alternatives
             for member in self._members(
-                alternative, wish, "Object" if has_alias else "", len(alternatives) > 1
+                alternative, preferred, "Object" if has_alias else "", len(alternatives) > 1
             )
         ]
         if (union := _union(members)) is None:
@@ -116,32 +116,34 @@ class _Outliner:
             return None
         if not (has_alias or key in self._aliases or len(compact_json(union)) > MAX_INLINE_LENGTH):
             return union
-        self._definitions[name := self._alias(key, wish)] = union | self._description(key)
+        self._definitions[name := self._alias(key, preferred)] = union | self._description(key)
         return reference_to(name)
 
-    def _members(self, alternative: Pointers, wish: str, suffix: str, has_siblings: bool) -> list[Schema]:
+    def _members(
+        self, alternative: Pointers, preferred: str, suffix: str, has_siblings: bool
+    ) -> list[Schema]:
         if (values := self._alternatives.values(alternative)) is not None:
             return [{"enum": [each]} if _is_literal(each) else _plain(type_of(each)) for each in values]
         members = []
         for name in self._alternatives.types(alternative):
             if name == "array":
-                members.append(self._array(self._alternatives.having(alternative, ITEM_KEYWORDS), wish))
+                members.append(self._array(self._alternatives.having(alternative, ITEM_KEYWORDS), preferred))
             elif name != "object":
                 members.append(_plain(name))
             elif self._is_class(alternative):
                 tag = self._tag(alternative) if has_siblings else ""
-                members.append(self._class(alternative, self._within(wish, tag or suffix)))
+                members.append(self._class(alternative, self._within(preferred, tag or suffix)))
             else:
-                members.append(self._map(alternative, wish))
+                members.append(self._map(alternative, preferred))
         return members
 
-    def _array(self, alternative: Pointers, wish: str) -> Schema:
+    def _array(self, alternative: Pointers, preferred: str) -> Schema:
         leading = max(map(self._alternatives.leading_items, alternative), default=0)
         bounds = list(map(self._source.assertions, alternative))
         most = min((each["maxItems"] for each in bounds if "maxItems" in each), default=leading + 1)
         items: list[Schema] = []
         for index in range(int(min(leading + 1, most))):
-            item = self._type(self._alternatives.of_item(alternative, index), self._within(wish, "Item"))
+            item = self._type(self._alternatives.of_item(alternative, index), self._within(preferred, "Item"))
             if item is None:
                 break
             items.append(item)
@@ -149,9 +151,9 @@ class _Outliner:
             return {"type": "array", "items": items, "minItems": len(items), "maxItems": len(items)}
         return {"type": "array", "items": _union(items) or {}}
 
-    def _map(self, alternative: Pointers, wish: str) -> Schema:
+    def _map(self, alternative: Pointers, preferred: str) -> Schema:
         choices = self._alternatives.of_other_properties(alternative)
-        values = _union(self._type(each, self._within(wish, "Value")) for each in choices)
+        values = _union(self._type(each, self._within(preferred, "Value")) for each in choices)
         return {"type": "object", "additionalProperties": values or True}
 
     def _is_class(self, alternative: Pointers) -> bool:
@@ -168,10 +170,10 @@ class _Outliner:
         choices = self._alternatives.of_other_properties(alternative)
         return all(self._alternatives.targets(each) is None for each in choices)
 
-    def _class(self, alternative: Pointers, wish: str, name: str | None = None) -> Schema:
+    def _class(self, alternative: Pointers, preferred: str, name: str | None = None) -> Schema:
         key = self._alternatives.having(alternative, MEMBER_KEYWORDS)
         if key not in self._classes:
-            self._classes[key] = name = name or self._names.take(self._own_name(key) or wish)
+            self._classes[key] = name = name or self._names.take(self._own_name(key) or preferred)
             self._definitions[name] = self._description(key if len(key) == 1 else alternative)
             # Later, so that a long chain of definitions needs no deep stack.
             self._unfilled.append(key)
@@ -212,9 +214,9 @@ class _Outliner:
                     return pascal_case(value)
         return ""
 
-    def _alias(self, key: Pointers, wish: str) -> str:
+    def _alias(self, key: Pointers, preferred: str) -> str:
         if key not in self._aliases:
-            self._aliases[key] = self._names.take(wish)
+            self._aliases[key] = self._names.take(preferred)
         return self._aliases[key]
 
     def _own_name(self, key: Pointers) -> str | None:

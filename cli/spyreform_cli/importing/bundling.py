@@ -11,12 +11,7 @@ from urllib.parse import quote
 from spyreform.pointers import child, follow, parent, steps
 from spyreform.schema.drafts import Draft
 from spyreform.schema.keywords import ANNOTATIONS, ASSERTIONS, DEFINITIONS, DYNAMIC_REFERENCES, children
-from spyreform_cli.importing.dialects import (
-    drop_malformed_annotations,
-    modernised,
-    with_ecma_patterns,
-    with_null,
-)
+from spyreform_cli.importing.dialects import drop_harmless_faults, modernised, with_ecma_patterns, with_null
 from spyreform_cli.importing.discriminators import UNIONS, Discriminators, TaggedUnion
 from spyreform_cli.importing.editing import Schema
 from spyreform_cli.importing.kubernetes import with_extensions_restated
@@ -33,7 +28,7 @@ _EXPECTED_TYPES = (
 class _Part(NamedTuple):
     location: Location
     is_base: bool = False
-    """A schema with a discriminator stands for the union of its subtypes, except to the subtypes themselves."""
+    """A schema with a discriminator stands for the union of its subtypes, except where one extends it."""
 
 
 def bundle(path: Path, document: Any, pointer: str = "", *, ignores_siblings: bool = False) -> Any:
@@ -131,7 +126,7 @@ class _Bundler:
             else set()
         )
         schema = {key: copy.copy(value) for key, value in original.items() if key not in dropped | ignored}
-        drop_malformed_annotations(schema)
+        drop_harmless_faults(schema)
         if ignored - {"type"}:
             add_note(
                 schema,

@@ -1,5 +1,6 @@
 """Gives `additionalProperties: false` to each object that does not say whether it allows other properties."""
 
+import copy
 from collections import Counter
 from collections.abc import Iterator
 from itertools import permutations
@@ -8,7 +9,7 @@ from typing import Any
 from spyreform.pointers import steps
 from spyreform.schema.keywords import ASSERTIONS, DEFINITIONS, children, listed_types
 from spyreform_cli.importing.dialects import implied_type
-from spyreform_cli.importing.editing import TESTS, Schema, conjuncts, listed_values, reached, target_of
+from spyreform_cli.importing.editing import TESTS, Schema, closure, conjuncts, listed_values, reached, targets
 
 _ALTERNATIVES = ("anyOf", "oneOf")
 _SAME_VALUE = {"allOf", *_ALTERNATIVES, "then", "else", "dependencies", "dependentSchemas"}
@@ -19,6 +20,7 @@ def close_objects(root: Any) -> int:
     """Returns how many it closed."""
     if not isinstance(root, dict):
         return 0
+    _inline_shared_definitions(root)
     values = _Values(root)
     count = 0
     for schema, group in values.groups:
@@ -31,6 +33,19 @@ def close_objects(root: Any) -> int:
                 for index, names in exclusions.items():
                     schema["oneOf"][index] = _without(schema["oneOf"][index], names)
     return count
+
+
+def _inline_shared_definitions(root: Schema) -> None:
+    """A definition that is a whole value in one place can be closed only if no other place extends it."""
+    groups = _Values(root).groups
+    open_wholes = {
+        id(each) for each, _ in groups if "properties" in each and not each.keys() & _SPEAK_OF_OTHERS
+    }
+    for _, group in groups:
+        for part in (each for each in group if each.keys() & ASSERTIONS.keys() == {"$ref"}):
+            if id(target := targets(root, part)[0]) in open_wholes and target is not root:
+                del part["$ref"]
+                part.update(copy.deepcopy(target) | part)
 
 
 def _close(schema: Schema, group: list[Schema]) -> bool:
@@ -51,7 +66,7 @@ def _close(schema: Schema, group: list[Schema]) -> bool:
 
 def _without(branch: Schema, names: list[str]) -> Schema:
     # Older drafts ignore what is beside $ref.
-    holder = {"allOf": [branch]} if "$ref" in branch else branch
+    holder: Schema = {"allOf": [branch]} if "$ref" in branch else branch
     return holder | {"properties": holder.get("properties", {}) | dict.fromkeys(names, False)}
 
 
@@ -102,7 +117,7 @@ class _Values:
         """Returns the subschemas that describe whole values inside this one, or in its stead."""
         if self._only_chooses(schema):
             return list(self._parts(schema))
-        group = self._group(schema)
+        group = closure([schema], self._parts)
         self.groups.append((schema, group))
         self.shared.update(map(id, group[1:]))
         inner = [(steps(way), each) for member in group for way, each in children(member, "")]
@@ -115,15 +130,8 @@ class _Values:
         return [each for _, each in inner]
 
     def _parts(self, schema: Schema) -> Iterator[Schema]:
-        if "$ref" in schema and isinstance(target := target_of(self._root, schema), dict):
-            yield target
+        yield from (each for each in targets(self._root, schema) if isinstance(each, dict))
         yield from (each for way, each in children(schema, "") if steps(way)[0] in _SAME_VALUE)
-
-    def _group(self, schema: Schema) -> list[Schema]:
-        group = [schema]
-        for member in group:
-            group += [part for part in self._parts(member) if not any(part is each for each in group)]
-        return group
 
     def _only_chooses(self, schema: Schema) -> bool:
         """Whether a value follows one of its parts, and that part knows all of the value's properties."""
@@ -137,7 +145,9 @@ class _Values:
 
     def _names(self, schema: Schema) -> set[str]:
         return {
-            name for each in self._group(schema) for name in (*each.get("properties", ()), *_demanded(each))
+            name
+            for each in closure([schema], self._parts)
+            for name in (*each.get("properties", ()), *_demanded(each))
         }
 
     def _rules_out(self, one: Schema, other: Schema, required: set[str]) -> bool:

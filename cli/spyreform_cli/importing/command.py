@@ -36,7 +36,7 @@ def import_(
     ] = None,
     pick: Annotated[
         list[str] | None,
-        typer.Option(help="An OpenAPI component, a definition, a CRD's version or a tool. May be repeated."),
+        typer.Option(help="A component, body, definition, tool, or CRD's kind or version. May be repeated."),
     ] = None,
     name: Annotated[
         str | None, typer.Option(help="The resource's name.", show_default="the source's")

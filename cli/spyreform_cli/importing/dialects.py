@@ -63,8 +63,10 @@ def with_null(schema: Schema) -> Schema:
     return plain
 
 
-def drop_malformed_annotations(schema: Schema) -> None:
-    """Such as an empty `description:`, or OpenAPI's map of `examples`. They would make the schema invalid."""
+def drop_harmless_faults(schema: Schema) -> None:
+    """Such as an empty `description:`, or a name that is required twice. They make a schema invalid."""
+    if isinstance(names := schema.get("required"), list):
+        schema["required"] = [each for index, each in enumerate(names) if each not in names[:index]]
     for keyword, kind in (("title", str), ("description", str), ("examples", list), ("deprecated", bool)):
         if not isinstance(schema.get(keyword, kind()), kind):
             del schema[keyword]

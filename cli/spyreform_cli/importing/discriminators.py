@@ -71,9 +71,8 @@ class Discriminators:
         return (location in self._components or not location.pointer) and self.is_inheritance(location)
 
     def _branches(self, location: Location) -> list[Location]:
-        keyword = next((each for each in UNIONS if isinstance(location.value.get(each), list)), None)
-        count = len(location.value[keyword]) if keyword else 0
-        return [self._resolved(location.inside(keyword or "", index)) for index in range(count)]
+        keyword = next((each for each in UNIONS if _listed(location.value.get(each))), "")
+        return [self._resolved(each) for each in location.inside(keyword).members()] if keyword else []
 
     def _mapping(self, parent: Location) -> dict[Location, list[str]]:
         discriminator = parent.value["discriminator"]
@@ -108,9 +107,8 @@ class Discriminators:
             is_union = isinstance(member.value, dict) and member.value.keys() & set(UNIONS)
             return None if is_inline or is_union else [] if title in claimed else [title]
         free = {text: value for text, value in spellings.items() if text not in claimed}
-        return [value for text, value in free.items() if _letters(text) == _letters(title)] or list(
-            free.values()
-        )
+        named = [value for text, value in free.items() if _letters(text) == _letters(title)]
+        return named or list(free.values())
 
     def _declarations(self, member: Location, name: str) -> Iterator[Location]:
         for each in self._conjuncts(member):
@@ -121,7 +119,7 @@ class Discriminators:
         """The schema, and all that `$ref` and `allOf` hold the same value to, nearest first."""
         found = [location] if isinstance(location.value, dict) else []
         for each in found:
-            parts = [each.inside("allOf", index) for index in range(len(_listed(each.value.get("allOf"))))]
+            parts = each.inside("allOf").members()
             if isinstance(reference := each.value.get("$ref"), str):
                 # A component that nothing needs may be broken. The bundler reports those that are needed.
                 with suppress(CannotImportError):
@@ -146,8 +144,7 @@ class Discriminators:
         for file in list(self._files.opened.values()):
             for each in _components(file):
                 with suppress(CannotImportError):
-                    is_local = not isinstance(each.value, dict) or str(each.value.get("$ref", "#"))[:1] == "#"
-                    if not (is_local and isinstance(each.value, dict) and "$ref" in each.value):
+                    if not (isinstance(each.value, dict) and str(each.value.get("$ref")).startswith("#")):
                         components.setdefault(self._resolved(each), each.name)
         return components
 

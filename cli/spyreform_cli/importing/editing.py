@@ -1,6 +1,6 @@
 """Reads and changes a bundled schema, whose references are all pointers from its root."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any
 from urllib.parse import unquote
@@ -15,10 +15,6 @@ TESTS = ("not", "if", "contains")
 
 _LOWER_BOUNDS = ("minimum", "exclusiveMinimum", "minLength", "minItems", "minProperties")
 _UPPER_BOUNDS = ("maximum", "exclusiveMaximum", "maxLength", "maxItems", "maxProperties")
-
-
-def target_of(root: Any, schema: Schema) -> Any:
-    return follow(root, unquote(schema["$ref"][1:]))
 
 
 def has_type(schema: Schema, name: str) -> bool:
@@ -45,30 +41,29 @@ def restrict(schema: Schema, rules: Schema) -> None:
             schema["allOf"] = [*schema.get("allOf", ()), {keyword: value}]
 
 
+def closure(schemas: Iterable[Any], neighbours: Callable[[Schema], Iterable[Any]]) -> list[Schema]:
+    """Those subschemas and all that they lead to, nearest first. Boolean ones are left out."""
+    found: dict[int, Schema] = {}
+    for each in (waiting := list(schemas)):
+        if isinstance(each, dict) and id(each) not in found:
+            found[id(each)] = each
+            waiting += neighbours(each)
+    return list(found.values())
+
+
+def targets(root: Any, schema: Schema) -> list[Any]:
+    """Of its `$ref`: one or none."""
+    return [follow(root, unquote(schema["$ref"][1:]))] if "$ref" in schema else []
+
+
 def conjuncts(root: Any, schema: Any) -> list[Schema]:
     """The subschema, and all that `$ref` and `allOf` hold the same value to."""
-    found = [schema] if isinstance(schema, dict) else []
-    for each in found:
-        parts = [target_of(root, each)] if "$ref" in each else []
-        parts += each["allOf"] if isinstance(each.get("allOf"), list) else []
-        found += [part for part in parts if isinstance(part, dict) and not any(part is one for one in found)]
-    return found
+    return closure([schema], lambda each: [*targets(root, each), *each.get("allOf", ())])
 
 
 def reached(root: Any, schemas: list[Schema]) -> list[Schema]:
     """The subschemas, and all that they hold or refer to at any depth."""
-    found = {id(each): each for each in schemas}
-    waiting = list(schemas)
-    while waiting:
-        schema = waiting.pop()
-        inner = [each for _, each in children(schema, "")] + (
-            [target_of(root, schema)] if "$ref" in schema else []
-        )
-        for each in inner:
-            if isinstance(each, dict) and id(each) not in found:
-                found[id(each)] = each
-                waiting.append(each)
-    return list(found.values())
+    return closure(schemas, lambda each: [*targets(root, each), *dict(children(each, "")).values()])
 
 
 def listed_values(root: Any, schema: Any) -> list[Any] | None:

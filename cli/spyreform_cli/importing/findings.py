@@ -7,14 +7,13 @@ from typing import Any
 from spyreform.analysis.lint import lint_schema
 from spyreform.analysis.mistakes import find_mistakes
 from spyreform.api.deployment import Backend
-from spyreform.findings import ConstraintError, FindingCode
+from spyreform.findings import ConstraintError, Finding, FindingCode
 from spyreform.lowering import Target, lower
 from spyreform.patterns.tree import TooLarge
 from spyreform.schema.source import Source
 from spyreform_cli.importing.notes import grouped
 
 _DEFAULT_TARGET = Target(Backend.XGRAMMAR, frozenset()).as_grammar()
-_CHECKED_AFTERWARDS = "The sidecar checks it afterwards."
 
 
 def foreseen_findings(schema: Any, accepted: Container[str]) -> list[str]:
@@ -29,10 +28,13 @@ def foreseen_findings(schema: Any, accepted: Container[str]) -> list[str]:
             warnings += [*lowered.gaps.values(), *lowered.notes]
     except ConstraintError as error:
         raise ConstraintError.of(next(iter(rejections.values()), error.finding)) from error
-    notes = [
-        (each.pointer, f"`check` will reject this. {each.message} {each.fix}") for each in rejections.values()
+    notes = [(each.pointer, f"`check` will reject this. {_text(each)}") for each in rejections.values()]
+    notes += [
+        (each.pointer, f"`check` will warn. {_text(each)}") for each in warnings if each.code not in accepted
     ]
-    for each in (each for each in warnings if each.code not in accepted):
-        advice = _CHECKED_AFTERWARDS if each.code == FindingCode.NOT_ENFORCED else each.fix
-        notes.append((each.pointer, f"`check` will warn. {each.message} {advice}"))
     return grouped(notes)
+
+
+def _text(finding: Finding) -> str:
+    is_gap = finding.code == FindingCode.NOT_ENFORCED
+    return f"{finding.message}{' The sidecar checks it afterwards.' * is_gap} {finding.fix}"

@@ -14,7 +14,7 @@ from spyreform_cli.importing.editing import (
     overwrite,
     pruning_definitions,
     restrict,
-    target_of,
+    targets,
 )
 from spyreform_cli.importing.notes import NOTES
 
@@ -76,7 +76,7 @@ def _keywords(root: Any, schema: Schema, seen: list[Schema]) -> Iterator[tuple[s
         if keyword not in _JOINING:
             yield keyword, value, schema is seen[0]
             continue
-        for part in value if keyword == "allOf" else [target_of(root, schema)]:
+        for part in value if keyword == "allOf" else targets(root, schema):
             if isinstance(part, dict) and not any(part is each for each in seen):
                 seen.append(part)
                 yield from _keywords(root, part, seen)

@@ -68,9 +68,8 @@ def _magnitudes(low: Limit, high: Limit | None, places: int | None) -> list[str]
 def _within(low: Limit, high: Limit | None, start: int, scale: int) -> tuple[Limit, Limit | None]:
     """The limits on what follows the digits that make `start`, as a fraction from 0 up to 1."""
     rest = high and Limit(high.value * scale - start, high.exclusive)
-    return max(
-        Limit(low.value * scale - start, low.exclusive), _ZERO
-    ), rest if rest and rest.value < 1 else None
+    least = max(Limit(low.value * scale - start, low.exclusive), _ZERO)
+    return least, rest if rest and rest.value < 1 else None
 
 
 def _after_point(low: Limit, high: Limit | None, places: int | None) -> str:

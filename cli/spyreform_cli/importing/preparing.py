@@ -1,4 +1,4 @@
-"""Takes a valid JSON Schema from any source to one that `check` has no warning about."""
+"""Takes a valid JSON Schema from any source to one that follows the advice of `check`."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass

@@ -6,7 +6,7 @@ from fractions import Fraction
 from typing import Any
 
 from spyreform.patterns.parsing import parse_pattern
-from spyreform.patterns.tree import ANY_TEXT, Characters, descend
+from spyreform.patterns.tree import Characters, descend
 from spyreform.schema.formats import FORMATS
 from spyreform.schema.numbers import json_number, least_common_multiple
 from spyreform_cli.importing.character_sets import Dialect, shorthand_class, spelt
@@ -71,21 +71,17 @@ def string(facts: Facts) -> Schema:
 def _after_stripping(schema: Schema) -> Schema:
     """Pydantic strips a string first, so spaces at its ends count for neither its length nor its pattern."""
     spaces, least = shorthand_class("s", Dialect.RUST, False), schema.get("minLength", 0)
-    solid = spelt(~spaces)
-    trimmed = {"pattern": rf"^({solid}([\s\S]*{solid})?)?$"}
+    non_space = spelt(~spaces)
+    trimmed = {"pattern": rf"^({non_space}([\s\S]*{non_space})?)?$"}
     if "pattern" in schema:
-        tree = parse_pattern(schema["pattern"])
-        classes = (each for each in descend(tree.tree if not tree.irregularities else ANY_TEXT))
-        return (
-            trimmed
-            if any(isinstance(each, Characters) and (each & spaces).ranges for each in classes)
-            else {}
-        )
+        pattern = parse_pattern(schema["pattern"])
+        classes = (each for each in descend(pattern.tree) if isinstance(each, Characters))
+        return trimmed if pattern.irregularities or any((each & spaces).ranges for each in classes) else {}
     if not least:
         return {}
     if schema.get("maxLength", 0) > MAX_PADDED_LENGTH:
-        return trimmed if least > 1 else {"pattern": f"^{solid}"}
-    return {"pattern": solid if least == 1 else rf"{solid}[\s\S]{{{least - 2},}}{solid}"}
+        return trimmed if least > 1 else {"pattern": f"^{non_space}"}
+    return {"pattern": non_space if least == 1 else rf"{non_space}[\s\S]{{{least - 2},}}{non_space}"}
 
 
 def binary(facts: Facts) -> Schema:

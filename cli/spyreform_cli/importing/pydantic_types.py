@@ -15,7 +15,7 @@ from spyreform_cli.importing.editing import (
     overwrite,
     pruning_definitions,
     restrict,
-    target_of,
+    targets,
 )
 from spyreform_cli.importing.formats import EMAIL
 from spyreform_cli.importing.notes import NOTES, add_note
@@ -128,7 +128,7 @@ def _key_options(root: Schema, keys: Schema, mapping: Schema) -> list[Schema]:
     if (values := listed_values(root, keys)) is not None:
         return [{"enum": [each if isinstance(each, str) else compact_json(each) for each in values]}]
     if "$ref" in keys:
-        return _key_options(root, target_of(root, keys), mapping)
+        return _key_options(root, targets(root, keys)[0], mapping)
     if "anyOf" in keys:
         return [option for each in keys["anyOf"] for option in _key_options(root, each, mapping)]
     match keys.get("type", "string"):

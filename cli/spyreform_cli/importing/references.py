@@ -39,11 +39,13 @@ class Location(NamedTuple):
         return Location(self.file, child(self.pointer, *path))
 
     def members(self) -> list["Location"]:
-        """Empty unless there is an object here."""
+        """Of an object or a list. Anything else, or nothing at all, has none."""
         try:
-            return list(map(self.inside, self.value)) if isinstance(self.value, dict) else []
+            value = self.value
         except LookupError:
             return []
+        keys = value if isinstance(value, dict) else range(len(value)) if isinstance(value, list) else ()
+        return [self.inside(key) for key in keys]
 
 
 class Files:

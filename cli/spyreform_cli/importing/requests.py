@@ -1,5 +1,6 @@
 """Imports the constraint of a saved request to an OpenAI, Anthropic or vLLM server."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -17,6 +18,7 @@ Json = dict[str, Any]
 _LEGACY = {f"guided_{kind}": kind for kind in Kind} | {"structural_tag": Kind.STRUCTURAL_TAG}
 _FIELDS = {"response_format", "structured_outputs", "output_config", "output_format", "tools", *_LEGACY}
 _LIMITS = ("max_completion_tokens", "max_output_tokens", "max_tokens")
+_COUNT = re.compile(r"([1-9][0-9]{0,17})(\.0)?")
 _WRAPPERS = ("body", "params")
 
 
@@ -33,8 +35,9 @@ def from_request(path: Path, document: Any, picks: Sequence[str]) -> list[Import
     """The requests of a batch mostly share one constraint. The first with it gives the token limit."""
     found: dict[str, ImportedConstraint] = {}
     for body in _bodies(document):
+        # Some servers take -1 for no limit.
         limit = next(
-            (body[name] for name in _LIMITS if isinstance(body.get(name), int) and body[name] > 0), None
+            (int(count[1]) for name in _LIMITS if (count := _COUNT.fullmatch(str(body.get(name))))), None
         )
         for each in _chosen(body, picks, shown(path)):
             found.setdefault(compact_json([each.title, each.constraint]), replace(each, max_tokens=limit))

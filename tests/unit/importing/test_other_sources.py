@@ -106,6 +106,13 @@ def test_a_request_gives_the_very_schema_that_it_sends(project, request_):
     assert (imported.names, json.dumps(imported.schema)) == (["final-answer"], json.dumps(SCHEMA))
 
 
+@pytest.mark.parametrize(("written", "limit"), [(20.0, 20), ("20", 20), (-1, None), (True, None)])
+def test_the_token_limit_is_any_spelling_of_a_positive_integer(project, written, limit):
+    file = project.write("r.json", {"max_tokens": written, "guided_json": SCHEMA})
+
+    assert project.imports(file).spec.generation.max_tokens == limit
+
+
 def test_a_batch_file_gives_each_of_its_schemas_once(project):
     lines = [{"custom_id": "1", "body": {"tools": [tool]}} for tool in (TOOL, OTHER_TOOL, TOOL)]
 

@@ -290,10 +290,13 @@ def test_a_schema_that_no_value_meets_is_refused(project):
     assert message.startswith("a.json: /enum: The type is string, so the model can never write 1,2.")
 
 
-def test_malformed_annotations_are_dropped(project):
-    text = "type: boolean\ndescription:\nexamples: {on: {value: true}}\n"
+def test_faults_that_change_no_meaning_are_dropped(project):
+    text = "type: boolean\ndescription:\nexamples: {on: {value: true}}\nrequired: [a, b, a]\n"
 
-    assert project.imports(project.write("a.yaml", text)).schema == {"type": "boolean"}
+    assert project.imports(project.write("a.yaml", text)).schema == {
+        "type": "boolean",
+        "required": ["a", "b"],
+    }
 
 
 def test_branches_that_overlap_in_their_own_properties_are_not_changed(project):
