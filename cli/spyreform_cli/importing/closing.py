@@ -1,5 +1,6 @@
 """Gives `additionalProperties: false` to each object that does not say whether it allows other properties."""
 
+import copy
 from collections import Counter
 from collections.abc import Iterator
 from itertools import permutations
@@ -8,7 +9,7 @@ from typing import Any
 from spyreform.pointers import steps
 from spyreform.schema.keywords import ASSERTIONS, DEFINITIONS, children, listed_types
 from spyreform_cli.importing.dialects import implied_type
-from spyreform_cli.importing.editing import TESTS, Schema, conjuncts, listed_values, reached, target_of
+from spyreform_cli.importing.editing import TESTS, Schema, closure, conjuncts, listed_values, reached, targets
 
 _ALTERNATIVES = ("anyOf", "oneOf")
 _SAME_VALUE = {"allOf", *_ALTERNATIVES, "then", "else", "dependencies", "dependentSchemas"}
@@ -19,14 +20,32 @@ def close_objects(root: Any) -> int:
     """Returns how many it closed."""
     if not isinstance(root, dict):
         return 0
+    _inline_shared_definitions(root)
     values = _Values(root)
     count = 0
     for schema, group in values.groups:
         if id(schema) not in values.shared:
             if "type" not in schema and len(group) == 1 and (type := implied_type(schema)):
                 schema["type"] = type
-            count += _close(schema, group)
+            exclusions = values.exclusions(schema)
+            if _close(schema, group):
+                count += 1
+                for index, names in exclusions.items():
+                    schema["oneOf"][index] = _without(schema["oneOf"][index], names)
     return count
+
+
+def _inline_shared_definitions(root: Schema) -> None:
+    """A definition that is a whole value in one place can be closed only if no other place extends it."""
+    groups = _Values(root).groups
+    open_wholes = {
+        id(each) for each, _ in groups if "properties" in each and not each.keys() & _SPEAK_OF_OTHERS
+    }
+    for _, group in groups:
+        for part in (each for each in group if each.keys() & ASSERTIONS.keys() == {"$ref"}):
+            if id(target := targets(root, part)[0]) in open_wholes and target is not root:
+                del part["$ref"]
+                part.update(copy.deepcopy(target) | part)
 
 
 def _close(schema: Schema, group: list[Schema]) -> bool:
@@ -43,6 +62,12 @@ def _close(schema: Schema, group: list[Schema]) -> bool:
             schema.setdefault(keyword, {}).setdefault(key, {})
     schema["additionalProperties"] = False
     return True
+
+
+def _without(branch: Schema, names: list[str]) -> Schema:
+    # Older drafts ignore what is beside $ref.
+    holder: Schema = {"allOf": [branch]} if "$ref" in branch else branch
+    return holder | {"properties": holder.get("properties", {}) | dict.fromkeys(names, False)}
 
 
 def _demanded(schema: Schema) -> Iterator[str]:
@@ -70,11 +95,29 @@ class _Values:
                 self._seen.add(id(schema))
                 waiting += self._visit(schema)
 
+    def exclusions(self, schema: Schema) -> dict[int, list[str]]:
+        """For each branch of its `oneOf`, the names that it does not declare and another branch requires.
+
+        Without them, no value fits two branches. If some still could, this is empty.
+        """
+        branches = schema.get("oneOf", [])
+        if not all(isinstance(each, dict) for each in branches):
+            return {}
+        common = self._names({key: value for key, value in schema.items() if key != "oneOf"})
+        found: dict[int, list[str]] = {}
+        for (index, one), (_, other) in permutations(enumerate(branches), 2):
+            required = self._required(other) | set(schema.get("required", ()))
+            if not self._are_disjoint(one, other, required):
+                if not (foreign := required - common - self._names(one)):
+                    return {}
+                found[index] = sorted({*found.get(index, ()), *foreign})
+        return found
+
     def _visit(self, schema: Schema) -> list[Schema]:
         """Returns the subschemas that describe whole values inside this one, or in its stead."""
         if self._only_chooses(schema):
             return list(self._parts(schema))
-        group = self._group(schema)
+        group = closure([schema], self._parts)
         self.groups.append((schema, group))
         self.shared.update(map(id, group[1:]))
         inner = [(steps(way), each) for member in group for way, each in children(member, "")]
@@ -87,15 +130,8 @@ class _Values:
         return [each for _, each in inner]
 
     def _parts(self, schema: Schema) -> Iterator[Schema]:
-        if "$ref" in schema and isinstance(target := target_of(self._root, schema), dict):
-            yield target
+        yield from (each for each in targets(self._root, schema) if isinstance(each, dict))
         yield from (each for way, each in children(schema, "") if steps(way)[0] in _SAME_VALUE)
-
-    def _group(self, schema: Schema) -> list[Schema]:
-        group = [schema]
-        for member in group:
-            group += [part for part in self._parts(member) if not any(part is each for each in group)]
-        return group
 
     def _only_chooses(self, schema: Schema) -> bool:
         """Whether a value follows one of its parts, and that part knows all of the value's properties."""
@@ -109,16 +145,24 @@ class _Values:
 
     def _names(self, schema: Schema) -> set[str]:
         return {
-            name for each in self._group(schema) for name in (*each.get("properties", ()), *_demanded(each))
+            name
+            for each in closure([schema], self._parts)
+            for name in (*each.get("properties", ()), *_demanded(each))
         }
 
     def _rules_out(self, one: Schema, other: Schema, required: set[str]) -> bool:
         """Whether no object with only the properties of one fits the other. Then closing admits nothing."""
-        ones, others = conjuncts(self._root, one), conjuncts(self._root, other)
-        if any("object" not in listed_types(each) for each in [*ones, *others] if "type" in each):
-            return True
-        required = required | {name for each in others for name in each.get("required", ())}
-        if not required <= self._names(one) or listed_values(self._root, other) is not None:
+        required = required | self._required(other)
+        is_listed = listed_values(self._root, other) is not None
+        return is_listed or not required <= self._names(one) or self._are_disjoint(one, other, required)
+
+    def _required(self, schema: Schema) -> set[str]:
+        return {name for each in conjuncts(self._root, schema) for name in each.get("required", ())}
+
+    def _are_disjoint(self, one: Schema, other: Schema, required: set[str]) -> bool:
+        """As objects: by their types, or by the listed values of a required property."""
+        parts = [*conjuncts(self._root, one), *conjuncts(self._root, other)]
+        if any("object" not in listed_types(each) for each in parts if "type" in each):
             return True
         tags = ((self._tags(one, name), self._tags(other, name)) for name in required)
         return any(these and those and not any(each in those for each in these) for these, those in tags)

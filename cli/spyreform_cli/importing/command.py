@@ -10,6 +10,7 @@ import typer
 
 from spyreform.constraint import Kind
 from spyreform.documents.yaml_writer import to_yaml
+from spyreform.findings import ConstraintError
 from spyreform_cli.importing.bounds import DEFAULT_MAX_ITEMS, DEFAULT_MAX_LENGTH
 from spyreform_cli.importing.directions import Body
 from spyreform_cli.importing.manifest import manifest_for, name_for
@@ -35,7 +36,7 @@ def import_(
     ] = None,
     pick: Annotated[
         list[str] | None,
-        typer.Option(help="An OpenAPI component, a definition, a CRD's version or a tool. May be repeated."),
+        typer.Option(help="A component, body, definition, tool, or CRD's kind or version. May be repeated."),
     ] = None,
     name: Annotated[
         str | None, typer.Option(help="The resource's name.", show_default="the source's")
@@ -143,7 +144,10 @@ def _prepared_manifest(
     if imported.kind is not Kind.JSON:
         return manifest, imported.notes
     # Only now, since the schema is known to be valid.
-    notes = prepare(imported, choices)
+    try:
+        notes = prepare(imported, choices)
+    except ConstraintError as error:
+        raise CannotImportError(f"{imported.source}: {error}") from error
     return manifest_for(imported, name, namespace), [*imported.notes, *notes]
 
 

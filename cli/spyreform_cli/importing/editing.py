@@ -1,6 +1,7 @@
 """Reads and changes a bundled schema, whose references are all pointers from its root."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from typing import Any
 from urllib.parse import unquote
 
@@ -14,10 +15,6 @@ TESTS = ("not", "if", "contains")
 
 _LOWER_BOUNDS = ("minimum", "exclusiveMinimum", "minLength", "minItems", "minProperties")
 _UPPER_BOUNDS = ("maximum", "exclusiveMaximum", "maxLength", "maxItems", "maxProperties")
-
-
-def target_of(root: Any, schema: Schema) -> Any:
-    return follow(root, unquote(schema["$ref"][1:]))
 
 
 def has_type(schema: Schema, name: str) -> bool:
@@ -44,68 +41,71 @@ def restrict(schema: Schema, rules: Schema) -> None:
             schema["allOf"] = [*schema.get("allOf", ()), {keyword: value}]
 
 
+def closure(schemas: Iterable[Any], neighbours: Callable[[Schema], Iterable[Any]]) -> list[Schema]:
+    """Those subschemas and all that they lead to, nearest first. Boolean ones are left out."""
+    found: dict[int, Schema] = {}
+    for each in (waiting := list(schemas)):
+        if isinstance(each, dict) and id(each) not in found:
+            found[id(each)] = each
+            waiting += neighbours(each)
+    return list(found.values())
+
+
+def targets(root: Any, schema: Schema) -> list[Any]:
+    """Of its `$ref`: one or none."""
+    return [follow(root, unquote(schema["$ref"][1:]))] if "$ref" in schema else []
+
+
 def conjuncts(root: Any, schema: Any) -> list[Schema]:
     """The subschema, and all that `$ref` and `allOf` hold the same value to."""
-    found = [schema] if isinstance(schema, dict) else []
-    for each in found:
-        parts = [target_of(root, each)] if "$ref" in each else []
-        parts += each["allOf"] if isinstance(each.get("allOf"), list) else []
-        found += [part for part in parts if isinstance(part, dict) and not any(part is one for one in found)]
-    return found
+    return closure([schema], lambda each: [*targets(root, each), *each.get("allOf", ())])
 
 
 def reached(root: Any, schemas: list[Schema]) -> list[Schema]:
     """The subschemas, and all that they hold or refer to at any depth."""
-    found = {id(each): each for each in schemas}
-    waiting = list(schemas)
-    while waiting:
-        schema = waiting.pop()
-        inner = [each for _, each in children(schema, "")] + (
-            [target_of(root, schema)] if "$ref" in schema else []
-        )
-        for each in inner:
-            if isinstance(each, dict) and id(each) not in found:
-                found[id(each)] = each
-                waiting.append(each)
-    return list(found.values())
+    return closure(schemas, lambda each: [*targets(root, each), *dict(children(each, "")).values()])
 
 
 def listed_values(root: Any, schema: Any) -> list[Any] | None:
-    """None unless an `enum` or a `const` lists the values."""
+    return common_values(conjuncts(root, schema))
+
+
+def common_values(schemas: list[Schema]) -> list[Any] | None:
+    """Those that every `enum` and `const` has. None if there is neither."""
     lists = [
         each["enum"] if isinstance(each.get("enum"), list) else [each["const"]]
-        for each in conjuncts(root, schema)
+        for each in schemas
         if isinstance(each.get("enum"), list) or "const" in each
     ]
     return [value for value in lists[0] if all(value in each for each in lists)] if lists else None
 
 
-def used_definitions(root: Any) -> set[tuple[str, ...]]:
-    """The section and name of each that the root leads to."""
-    if not isinstance(root, dict):
-        return set()
-    used = list(dict.fromkeys(_references({key: root[key] for key in root if key not in DEFINITIONS})))
-    for section, name in used:
-        used += [each for each in dict.fromkeys(_references(root[section][name])) if each not in used]
-    return set(used)
-
-
-def drop_definitions(root: Any, unwanted: set[tuple[str, ...]]) -> None:
-    """Those of them that nothing refers to any more."""
-    spare = {(section, name) for section in DEFINITIONS for name in root.get(section, ())} - unwanted
-    # A definition that was never used stays, and so must those that it refers to.
-    holders = [{"$ref": f"#/{section}/{_escaped(name)}"} for section, name in spare]
-    for section, name in unwanted - used_definitions(root | {"allOf": [*root.get("allOf", ()), *holders]}):
+@contextmanager
+def pruning_definitions(root: Any) -> Iterator[None]:
+    """Drops the definitions that an edit leaves unused. One that was never used stays."""
+    spare = unused_definitions(root, [])
+    yield
+    for section, name in unused_definitions(root, spare):
         del root[section][name]
         if not root[section]:
             del root[section]
 
 
-def _escaped(name: str) -> str:
-    return name.replace("~", "~0").replace("/", "~1").replace("%", "%25")
+def unused_definitions(root: Any, kept: list[tuple[str, ...]]) -> list[tuple[str, ...]]:
+    """The section and name of each that neither the root nor those `kept` lead to."""
+    if not isinstance(root, dict):
+        return []
+    used = [*kept, *_references({key: root[key] for key in root if key not in DEFINITIONS})]
+    for section, name in used:
+        used += [each for each in _references(root[section][name]) if each not in used]
+    return [
+        (section, name)
+        for section in DEFINITIONS
+        for name in root.get(section, ())
+        if (section, name) not in used
+    ]
 
 
-def _references(schema: Any) -> Iterator[tuple[str, ...]]:
-    for _, each in subschemas(schema):
-        if "$ref" in each and (path := steps(unquote(each["$ref"][1:]))):
-            yield tuple(path[:2])
+def _references(schema: Any) -> set[tuple[str, ...]]:
+    paths = (steps(unquote(each["$ref"][1:])) for _, each in subschemas(schema) if "$ref" in each)
+    return {tuple(path[:2]) for path in paths if path}

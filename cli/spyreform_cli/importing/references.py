@@ -38,6 +38,15 @@ class Location(NamedTuple):
     def inside(self, *path: str | int) -> "Location":
         return Location(self.file, child(self.pointer, *path))
 
+    def members(self) -> list["Location"]:
+        """Of an object or a list. Anything else, or nothing at all, has none."""
+        try:
+            value = self.value
+        except LookupError:
+            return []
+        keys = value if isinstance(value, dict) else range(len(value)) if isinstance(value, list) else ()
+        return [self.inside(key) for key in keys]
+
 
 class Files:
     """A document, and those that its references have led to."""
