@@ -21,6 +21,12 @@ Spec = TypeVar("Spec", bound=Model)
 _NAME = re.compile(r"(?=.{1,253}$)[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*")
 _TOP_LEVEL = {"apiVersion", "kind", "metadata", "spec", "status"}
 _CODES = {("StructuredSchema", "/spec"): FindingCode.NOT_ONE_CONSTRAINT}
+_IN_PLACE_OF_KUBERNETES_FIELDS = {
+    "expression": "Write it as rule.",
+    "messageExpression": "Write a fixed text as message.",
+    "fieldPath": "Remove it, and name the field in message.",
+    "reason": "Remove it. The rule's name identifies a failure.",
+}
 
 
 class FieldError(NamedTuple):
@@ -87,6 +93,8 @@ def _field_error(section: str, error: ErrorDetails, model: type[Model]) -> Field
         near = get_close_matches(key, _field_names(model) - {key}, n=1)
         message = f"{name} is not a field."
         fix = f"Did you mean {near[0]}?" if near else "Check its indentation."
+        if "validations" in path:
+            fix = _IN_PLACE_OF_KUBERNETES_FIELDS.get(key, fix)
     elif error["type"] == "string_type" and isinstance(value, dict | list):
         message = f"{name} must be text, because the API server would reorder an object's keys."
         fix = (

@@ -4,9 +4,11 @@ import pytest
 import yaml
 
 from spyreform.api.crd import definitions
+from spyreform.api.schema import StructuredSchemaSpec
 from spyreform.rules import Expression
 from spyreform.rules.shapes import schema_type
 from spyreform.schema.keywords import subschemas
+from spyreform_cli.admission import admit
 from spyreform_cli.manifests import ManifestError, manifests_in
 from tests.harness.manifests import deployment, schema
 
@@ -69,3 +71,14 @@ def test_two_constraints_keep_their_own_code():
     [manifest] = read(schema("s", regex="a", choice=["a"])).schemas
 
     assert [each.code for each in manifest.field_errors] == ["not_one_constraint"]
+
+
+@pytest.mark.parametrize(
+    ("field", "fix"), [("messageExpression", "as message"), ("fieldPath", "name the field in message")]
+)
+def test_a_field_that_kubernetes_rules_have_is_answered_with_ours(field, fix):
+    resource = schema("a", choice=["a"], validations=[{"name": "r", "rule": "true", field: "x"}])
+
+    _, _, [error] = admit(resource, StructuredSchemaSpec)
+
+    assert fix in error.fix

@@ -92,7 +92,11 @@ class EngineClient:
         request = {"prompt": "x", "max_tokens": 1, "structured_outputs": constraint.structured_outputs()}
         await self.generate("/v1/completions", request)
 
-    async def token_count(self) -> float | None:
+    async def count_tokens(self, prompt: str) -> int:
+        """Raises EngineError."""
+        return int((await self.generate("/tokenize", {"prompt": prompt}))["count"])
+
+    async def tokens_processed(self) -> float | None:
         """Grows for as long as the engine works. None if it does not say."""
         try:
             return sum(await self._samples(*_TOKEN_COUNTERS))

@@ -13,9 +13,9 @@ async def wait_for_hang(engine: EngineClient, table: SchemaTable, timing: Timing
     """Returns a moment when the engine still worked. An idle engine is left alone."""
     working = time.monotonic()
     while True:
-        began, tokens = time.monotonic(), await engine.token_count()
+        began, tokens = time.monotonic(), await engine.tokens_processed()
         await asyncio.sleep(timing.watchdog_period)
-        if engine.traffic.seen_since(began) and await engine.token_count() == tokens:
+        if engine.traffic.seen_since(began) and await engine.tokens_processed() == tokens:
             timeout = timing.watchdog_timeout + timing.watchdog_compiles * table.policy.compile_budget_seconds
             # It may have refused those requests, so ask it for a token.
             with contextlib.suppress(TimeoutError):
@@ -23,6 +23,6 @@ async def wait_for_hang(engine: EngineClient, table: SchemaTable, timing: Timing
                     await engine.wait_for_token()
                     working = time.monotonic()
                     continue
-            if await engine.token_count() == tokens:
+            if await engine.tokens_processed() == tokens:
                 return working
         working = began

@@ -51,6 +51,9 @@ triage = state["structured_response"]
     "LlamaIndex": """
 from llama_index.llms.openai_like import OpenAILike
 
+if ":" in MODEL:
+    *_, last = model.stream_structured_predict(Triage, PromptTemplate(PROMPT))
+    assert last.severity
 chat = {"model": MODEL, "api_base": URL, "api_key": KEY, "is_chat_model": True}
 calling = OpenAILike(**chat, is_function_calling_model=True)
 assert isinstance(calling.structured_predict(Triage, PromptTemplate(PROMPT)), Triage)
@@ -85,7 +88,9 @@ del WAYS["LlamaIndex with OpenAILike-inline"]  # Its request has no schema.
 @pytest_asyncio.fixture(scope="module", loop_scope="package")
 async def url(engine, analyzer, tmp_path_factory):
     folder = CatalogFolder(tmp_path_factory.mktemp("catalog"))
-    folder.write(triage=yaml.safe_load((ROOT / "examples/quickstart/triage.yaml").read_bytes())["spec"])
+    spec = yaml.safe_load((ROOT / "examples/quickstart/triage.yaml").read_bytes())["spec"]
+    del spec["generation"]["maxTokens"]  # As `import` writes it.
+    folder.write(triage=spec)
     async with start_sidecar(folder, analyzer, engine.url) as sidecar:
         await sidecar.settled(folder)
         yield f"{sidecar.url}/v1"

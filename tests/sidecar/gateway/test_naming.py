@@ -7,7 +7,7 @@ from spyreform.constraint import Kind
 from spyreform.findings import Finding
 from spyreform_sidecar.schema_table import TableEntry
 from tests.harness.gateway import CHAT, COMPLETIONS, GOOD, HELLO, MESSAGES, RESPONSES, ROUTES, TRIAGE
-from tests.scripted_engine import Reply
+from tests.scripted_engine import PROMPT_TOKENS, Reply
 
 UNENFORCED = Finding(severity="error", code="not_enforced", pointer="/not", message="It is ignored.")
 NAME_ONLY = {"type": "json_schema", "json_schema": {"name": "triage"}}
@@ -181,6 +181,24 @@ async def test_max_tokens_fills_in_only_a_missing_limit(rig, engine, route, fiel
     await rig.post(route, "triage", **{field: 900})
 
     assert [sent[field] for sent in engine.requests] == [50, 50, 900]
+
+
+@pytest.mark.parametrize(
+    ("prompt", "tokens"), [("Go", PROMPT_TOKENS), (["a", "Go"], PROMPT_TOKENS), ([[1], [1] * 24], 24)]
+)
+async def test_a_text_completion_with_no_limit_gets_half_of_the_free_context(rig, engine, prompt, tokens):
+    await rig.post(COMPLETIONS, "triage", prompt=prompt)
+    await rig.post(COMPLETIONS, prompt=prompt)
+
+    assert [sent.get("max_tokens") for sent in engine.requests] == [(1024 - tokens) // 2, None]
+
+
+@pytest.mark.parametrize("tools", [{}, {"tools": []}])
+@pytest.mark.parametrize("route", [CHAT, RESPONSES])
+async def test_a_name_answers_a_request_that_requires_a_call_and_offers_no_tool(rig, engine, route, tools):
+    assert await rig.ask(route, "triage", tool_choice="required", **tools) == GOOD
+    assert not {"tools", "tool_choice"} & engine.requests[0].keys()
+    assert (await rig.post(route, tool_choice="required", **tools)).status == 400
 
 
 @pytest.mark.parametrize(

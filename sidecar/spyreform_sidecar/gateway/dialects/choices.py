@@ -131,10 +131,10 @@ class Completions(_Choices):
     limit_fields = ("max_tokens",)
 
     def answers_wanted(self, body: Json) -> int:
-        return max(1, sum(map(len, _batches(body).values()))) * _choices_wanted(body)
+        return max(1, sum(map(len, prompt_batches(body).values()))) * _choices_wanted(body)
 
     def _prompts(self, body: Json) -> list[Json]:
-        batches = _batches(body)
+        batches = prompt_batches(body)
         return [dict.fromkeys(batches) | {name: each} for name in batches for each in batches[name]] or [{}]
 
     def instruct(self, body: Json, instruction: str) -> None:
@@ -210,7 +210,7 @@ def _choices_wanted(body: Json) -> int:
     return max(1, choices)
 
 
-def _batches(body: Json) -> dict[str, list[Any]]:
+def prompt_batches(body: Json) -> dict[str, list[Any]]:
     """A text completion's prompts by field, in the order of their answers."""
     batches = {}
     for name in ("prompt_embeds", "prompt"):

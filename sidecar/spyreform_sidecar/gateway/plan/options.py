@@ -34,6 +34,13 @@ def normalize(request: Request) -> None:
         request.edited = True
 
 
+def drop_choice_of_no_tools(body: Json) -> None:
+    """LlamaIndex requires a call also where it offers no tool, and then reads the answer from the text."""
+    if body.get("tool_choice") == "required" and not body.get("tools"):
+        del body["tool_choice"]
+        body.pop("tools", None)
+
+
 def _requires_a_call(body: Json) -> bool:
     match body.get("tool_choice"):
         case None | "none" | "auto" | {"type": "none" | "auto"}:

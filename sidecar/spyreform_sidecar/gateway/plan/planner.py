@@ -10,6 +10,7 @@ from spyreform_sidecar.gateway.check.guard import Guard
 from spyreform_sidecar.gateway.check.rendering import Rendering
 from spyreform_sidecar.gateway.context import INLINE, PLAIN, Plan, Request, RequestContext
 from spyreform_sidecar.gateway.dialects.base import Dialect
+from spyreform_sidecar.gateway.dialects.choices import Completions
 from spyreform_sidecar.gateway.dialects.messages import Messages
 from spyreform_sidecar.gateway.dialects.messages_as_chat import as_chat_request
 from spyreform_sidecar.gateway.dialects.messages_over_chat import MessagesOverChat
@@ -20,6 +21,7 @@ from spyreform_sidecar.gateway.plan.constraints import RequestedConstraints, tak
 from spyreform_sidecar.gateway.plan.inline import InlineGate
 from spyreform_sidecar.gateway.plan.isolation import isolate
 from spyreform_sidecar.gateway.plan.names import NamedSchema, SchemaView, require_served, take_model_reference
+from spyreform_sidecar.gateway.plan.token_limit import set_token_limit
 from spyreform_sidecar.gateway.plan.tools import ToolPlanner
 from spyreform_sidecar.schema_table import ServedSchema, TableEntry
 from spyreform_sidecar.services import Services
@@ -61,6 +63,8 @@ class Planner:
         if reference is not None:
             requested.names["model"] = reference
         options.refuse_what_harms_others(body, constrained=bool(requested.names or requested.inline))
+        if requested.names:
+            options.drop_choice_of_no_tools(body)
         forced = options.forced_tools(dialect, body)
         plan = Plan(dialect, must_call=bool(forced), priority=priority)
 
@@ -72,6 +76,8 @@ class Planner:
             context.schema = INLINE if requested.inline else PLAIN
         # Before any compile, and after the name: without keys, that says whose request it is.
         self._admission.acquire(context, dialect.answers_wanted(body))
+        if requested.names and dialect.path == Completions.path and not dialect.limit_field(body):
+            await set_token_limit(body, self._services.engine)
         if requested.inline and not requested.names:
             answer = await self._plan_inline(context, plan, request, requested)
         if requested.rendering:
