@@ -75,6 +75,9 @@ class EngineClient:
                 self._models = (await response.json())["data"]
         return self._models
 
+    async def context_length(self) -> int:
+        return int((await self.models())[0]["max_model_len"])
+
     async def generate(self, path: str, body: dict[str, Any]) -> Any:
         """A request of the sidecar's own. Raises EngineError."""
         try:

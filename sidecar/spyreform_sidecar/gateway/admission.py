@@ -90,6 +90,8 @@ class Admission:
         context.completion_tokens += completion_tokens
         written = self._queue.leave(ticket, prompt_tokens, completion_tokens)
         if context.token_budget:
+            if context.exchange.hung_up and not context.prompt_tokens:
+                prompt_tokens, context.prompt_estimate = context.prompt_estimate, 0
             self._spend(context, prompt_tokens + written)
 
     def _require_budget(self, context: RequestContext) -> None:

@@ -51,6 +51,8 @@ class RequestContext:
     """What it holds of its tenant's `maxConcurrentRequests`."""
     token_budget: int = 0
     """Its tenant's `maxTokensPerMinute`, if it has one."""
+    prompt_estimate: int = 0
+    """What that budget is charged if the caller hangs up before the engine has given a count."""
     attempts: int = 0
     """That the engine has taken."""
     queue_seconds: float = 0

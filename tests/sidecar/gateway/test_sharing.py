@@ -178,6 +178,20 @@ async def test_a_stream_that_is_dropped_is_counted_as_far_as_it_got(support, eng
     assert await support.metric("spyreform_tokens_total", type="completion") == 3
 
 
+@pytest.mark.parametrize(("length", "status"), [(40, 200), (4000, 429)])
+async def test_hanging_up_does_not_make_a_prompt_free(support, engine, length, status):
+    support.table.policy = Policy(max_tokens_per_minute=100)
+    release = hold_answers(engine)
+    dropped = asyncio.create_task(support.post(messages=[{"role": "user", "content": "a" * length}]))
+    await until(lambda: engine.active)
+
+    dropped.cancel()
+
+    await until(lambda: not support.gateway.in_flight)
+    release.set()
+    assert (await support.post()).status == status
+
+
 async def test_every_call_leaves_a_line_that_says_who_called_what(keyless, support, caplog, capsys):
     caplog.set_level(logging.INFO, "spyreform_sidecar")
     await support.post(CHAT, "triage")

@@ -21,7 +21,7 @@ from spyreform_sidecar.gateway.plan.constraints import RequestedConstraints, tak
 from spyreform_sidecar.gateway.plan.inline import InlineGate
 from spyreform_sidecar.gateway.plan.isolation import isolate
 from spyreform_sidecar.gateway.plan.names import NamedSchema, SchemaView, require_served, take_model_reference
-from spyreform_sidecar.gateway.plan.token_limit import set_token_limit
+from spyreform_sidecar.gateway.plan.token_counts import estimate_prompt, set_token_limit
 from spyreform_sidecar.gateway.plan.tools import ToolPlanner
 from spyreform_sidecar.schema_table import ServedSchema, TableEntry
 from spyreform_sidecar.services import Services
@@ -76,6 +76,8 @@ class Planner:
             context.schema = INLINE if requested.inline else PLAIN
         # Before any compile, and after the name: without keys, that says whose request it is.
         self._admission.acquire(context, dialect.answers_wanted(body))
+        if context.token_budget:
+            context.prompt_estimate = await estimate_prompt(request.raw, self._services.engine)
         if requested.names and dialect.path == Completions.path and not dialect.limit_field(body):
             await set_token_limit(body, self._services.engine)
         if requested.inline and not requested.names:
