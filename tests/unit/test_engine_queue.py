@@ -253,5 +253,56 @@ async def test_no_order_of_events_loses_a_slot(seed):
         results = await asyncio.gather(*(task for task, _ in tasks), return_exceptions=True)
 
     assert {type(each) for each in results} <= {type(None), QueueFullError, asyncio.CancelledError}
-    assert (queue.waiting, queue.waiting_by_tenant()) == (0, {})
+    assert (queue.waiting, queue.backlog_by_tenant()) == (0, {})
     assert [each.done() for each in await line_up(queue, *"aaaaa")] == [True] * 4 + [False]
+
+
+async def test_what_small_tenants_leave_of_their_shares_is_the_others_share():
+    queue = queue_of(slots=8, seconds=0.01)
+    for tenant in ["a", "b", "modest", "modest", *["busy"] * 4]:
+        await queue.enter(tenant)
+    [modest] = await line_up(queue, "modest")
+
+    for _ in range(2):
+        with pytest.raises(QueueFullError):
+            await queue.enter("busy")
+
+    assert not modest.done()
+
+
+async def test_retry_after_counts_the_slots_that_the_tenant_really_gets_and_its_batches(monkeypatch):
+    now = 0
+    monkeypatch.setattr("spyreform_sidecar.engine.queue.time", type("Clock", (), {"monotonic": lambda: now}))
+    queue = queue_of(slots=8, size=9)
+    ticket, now = await queue.enter("busy"), 3
+    queue.leave(ticket, 1, 10)
+    queue.leave(await queue.enter("busy"))  # One that the engine refused says nothing of an answer's time.
+    await line_up(queue, *"abc")
+    queue.defer("busy", 20)
+
+    *_, refused = await line_up(queue, *["busy"] * 15)
+
+    assert refused.exception().retry_seconds == (10 + 20) * 3 / 5
+
+
+async def test_a_request_that_has_begun_is_not_refused_for_waiting_and_last_for_room():
+    queue = queue_of(slots=1, size=2, seconds=0.01)
+    await queue.enter("busy")
+    [begun] = await line_up(queue, "busy", has_begun=True)
+    with pytest.raises(QueueFullError, match="maxQueueSeconds"):
+        await queue.enter("busy")
+
+    new, also_begun = *await line_up(queue, "busy"), *await line_up(queue, "busy", has_begun=True)
+
+    assert [each.done() for each in (begun, new, also_begun)] == [False, True, False]
+    assert isinstance(new.exception(), QueueFullError)
+
+
+async def test_a_request_for_several_answers_does_not_overfill_the_queue():
+    queue = queue_of(size=8)
+    busy = await line_up(queue, *["busy"] * 12)
+
+    await line_up(queue, "small", width=3)
+
+    assert queue.waiting == 8
+    assert all(isinstance(each.exception(), QueueFullError) for each in busy[-3:])

@@ -9,6 +9,7 @@ import heapq
 import itertools
 import math
 import time
+from collections import Counter
 from dataclasses import dataclass, field
 
 from spyreform_sidecar.schema_table import SchemaTable
@@ -49,6 +50,10 @@ class _Flow:
     usual_tokens: float = 0
     usual_seconds: float = 0
 
+    def demand(self) -> float:
+        """The slots that it asks for, divided by its weight."""
+        return (self.running + self.waiting) / self.weight
+
 
 @dataclass(slots=True, eq=False)
 class Ticket:
@@ -58,6 +63,8 @@ class Ticket:
     width: int
     since: float
     """When it began to wait, or to run."""
+    has_begun: bool
+    """Its request has had a slot before, so a refusal would waste the engine's work."""
     estimate: float = 0
     """What it was charged when it got its slots, divided by the weight."""
     granted: asyncio.Future[None] | None = None
@@ -71,6 +78,7 @@ class EngineQueue:
         self._table = table
         self._size = size
         self._running = 0
+        self._deferred: Counter[str] = Counter()
         self._flows: dict[tuple[str, bool], _Flow] = {}
         self._active: set[_Flow] = set()
         self._next: list[tuple[float, int, _Flow]] = []
@@ -79,11 +87,28 @@ class EngineQueue:
         self._tokens_a_second = 0.0
         self._prune_at = 2048
 
-    def waiting_by_tenant(self) -> dict[str, int]:
-        return {each.tenant: each.waiting for each in self._active if not each.is_background}
+    @property
+    def backlog(self) -> int:
+        """The answers that have no slot yet, deferred ones included."""
+        return self.waiting + self._deferred.total()
+
+    def backlog_by_tenant(self) -> dict[str, int]:
+        callers = (each for each in self._active if not each.is_background)
+        return {each.tenant: each.waiting + self._deferred[each.tenant] for each in callers}
+
+    def defer(self, tenant: str, answers: int) -> None:
+        """Counts a batch's answers that will enter later. A negative number takes them off again."""
+        if deferred := self._deferred.pop(tenant, 0) + answers:
+            self._deferred[tenant] = deferred
 
     async def enter(
-        self, tenant: str, width: int = 1, priority: int = 0, *, is_background: bool = False
+        self,
+        tenant: str,
+        width: int = 1,
+        priority: int = 0,
+        *,
+        is_background: bool = False,
+        has_begun: bool = False,
     ) -> Ticket:
         """Waits for a slot. A lower priority passes the tenant's own requests. Raises QueueFullError."""
         flow = self._flows.get((tenant, is_background)) or self._new_flow(tenant, is_background)
@@ -91,7 +116,7 @@ class EngineQueue:
         if not flow.waiting and flow.service < self._clock:
             flow.service = self._clock
         self._active.add(flow)
-        ticket = Ticket(flow, width, time.monotonic())
+        ticket = Ticket(flow, width, time.monotonic(), has_begun)
         if self._running < self.slots:
             self._start(ticket)
             return ticket
@@ -120,9 +145,10 @@ class EngineQueue:
         cost = max(cost, MIN_BACKGROUND_TOKENS if flow.is_background else 1)
         flow.service += cost / flow.weight - ticket.estimate
         flow.estimated -= ticket.estimate
-        share = SMOOTHING if flow.usual_tokens else 1
-        flow.usual_tokens += share * (cost / ticket.width - flow.usual_tokens)
-        flow.usual_seconds += share * (seconds - flow.usual_seconds)
+        if completion_tokens:  # A refusal says nothing of how long answers take.
+            share = SMOOTHING if flow.usual_tokens else 1
+            flow.usual_tokens += share * (cost / ticket.width - flow.usual_tokens)
+            flow.usual_seconds += share * (seconds - flow.usual_seconds)
         flow.running -= ticket.width
         self._running -= ticket.width
         if flow.waiting:
@@ -177,7 +203,7 @@ class EngineQueue:
         self.waiting += ticket.width
         if not flow.is_background:
             self._time_out_by(flow, ticket.since + self._table.limits_of(flow.tenant).max_queue_seconds)
-            if self.waiting > self._size:
+            while self.waiting > self._size and ticket.granted:
                 self._make_room()
         return granted
 
@@ -195,8 +221,13 @@ class EngineQueue:
             self._next = sorted(each for each in self._next if each is each[2].place)
 
     def _share(self, flow: _Flow) -> float:
-        """Of the slots, among those who want some now."""
-        return self.slots * flow.weight / sum(each.weight for each in self._active)
+        """Of the slots, by max-min fairness: what one does not ask for of its share goes to the others."""
+        slots, weight = self.slots, sum(each.weight for each in self._active)
+        for each in sorted(self._active, key=_Flow.demand):
+            if each is flow or each.demand() * weight >= slots:
+                break
+            slots, weight = slots - each.running - each.waiting, weight - each.weight
+        return slots * flow.weight / weight
 
     def _time_out_by(self, flow: _Flow, moment: float) -> None:
         if flow.timer:
@@ -208,7 +239,8 @@ class EngineQueue:
     def _time_out(self, flow: _Flow) -> None:
         flow.timer, now = None, time.monotonic()
         seconds = self._table.limits_of(flow.tenant).max_queue_seconds
-        for ticket in sorted((each for *_, each in flow.line if each.granted), key=lambda each: each.since):
+        new = (each for *_, each in flow.line if each.granted and not each.has_begun)
+        for ticket in sorted(new, key=lambda each: each.since):
             if ticket.since + seconds > now:
                 self._time_out_by(flow, ticket.since + seconds)
                 return
@@ -219,14 +251,15 @@ class EngineQueue:
 
     def _make_room(self) -> None:
         callers = [each for each in self._active if each.waiting and not each.is_background]
-        flow = max(callers, key=lambda each: (each.waiting + each.running) / each.weight)
-        self._refuse(max(each for each in flow.line if each[2].granted)[2], "The queue is full")
+        line = [each for each in max(callers, key=_Flow.demand).line if each[2].granted]
+        *_, last = max([each for each in line if not each[2].has_begun] or line)
+        self._refuse(last, "The queue is full")
 
     def _refuse(self, ticket: Ticket, cause: str) -> None:
         flow, granted = ticket.flow, ticket.granted
         # Until the tenant's present requests have had their turn.
         each = flow.usual_seconds or time.monotonic() - ticket.since
-        seconds = math.ceil(flow.waiting * each / self._share(flow)) or 1
+        seconds = math.ceil((flow.waiting + self._deferred[flow.tenant]) * each / self._share(flow)) or 1
         self._stop_waiting(ticket)
         if granted and not granted.cancelled():
             message = f"{cause}, and its tenant is asking for more than its share of the engine."

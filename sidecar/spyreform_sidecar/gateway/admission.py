@@ -32,10 +32,10 @@ class Admission:
         self.taken: Counter[str] = Counter()
         """By tenant, what counts against `maxConcurrentRequests`."""
         self._table, self._queue, self._state = services.table, services.queue, services.state
-        self.slots = services.queue.slots
+        self.slots, self.defer = services.queue.slots, services.queue.defer
         self._budgets: dict[str, _Budget] = {}
 
-    def acquire(self, context: RequestContext, count: int) -> None:
+    def acquire(self, context: RequestContext, count: int, *, spends_tokens: bool = True) -> None:
         """A request counts once for each answer that it asks for. Raises ApiError."""
         limits = self._table.limits_of(context.tenant)
         limit = limits.max_concurrent_requests
@@ -46,7 +46,7 @@ class Admission:
             )
             raise ApiError(400, "too_many_choices", message)
         # Cases that hold a new pod up spend nothing that a caller could have used.
-        if limits.max_tokens_per_minute and self._state.ready:
+        if limits.max_tokens_per_minute and spends_tokens and self._state.ready:
             context.token_budget = limits.max_tokens_per_minute
             self._require_budget(context)
         if (taken := self.taken.get(context.tenant, 0) + count) > limit:
@@ -63,25 +63,37 @@ class Admission:
             self.taken[context.tenant] = taken
 
     async def enter(self, context: RequestContext, plan: Plan, width: int) -> Ticket:
-        """Waits for the engine. What has begun goes before its tenant's other requests. Raises ApiError."""
-        priority = _BEFORE_ANY_PRIORITY if context.attempts else plan.priority
-        began = time.monotonic()
+        """Waits for the engine. A retry goes before its tenant's other requests. Raises ApiError."""
+        is_retry, began = context.attempts > 0, time.monotonic()
         try:
             ticket = await self._queue.enter(
-                context.tenant, width, priority, is_background=context.candidate is not None
+                context.tenant,
+                width,
+                _BEFORE_ANY_PRIORITY if is_retry else plan.priority,
+                is_background=context.candidate is not None,
+                has_begun=is_retry,
             )
         except QueueFullError as error:
-            raise ApiError(429, "over_share", str(error), retry_after=error.retry_seconds) from None
+            raise _over_share(error) from None
         finally:
             context.queue_seconds += time.monotonic() - began
+        if context.token_budget:  # It may have been changed meanwhile.
+            context.token_budget = self._table.limits_of(context.tenant).max_tokens_per_minute or 0
         # Again, or a burst that came while the budget was whole would all be let through.
-        if context.token_budget and not context.attempts:
+        if context.token_budget and not is_retry:
             try:
                 self._require_budget(context)
             except ApiError:
                 self._queue.leave(ticket)
                 raise
         return ticket
+
+    async def enter_further_part(self, context: RequestContext, plan: Plan, width: int) -> Ticket:
+        """Of a batch whose first has entered. It takes turns with its tenant's others. Raises ApiError."""
+        try:
+            return await self._queue.enter(context.tenant, width, plan.priority, has_begun=True)
+        except QueueFullError as error:
+            raise _over_share(error) from None
 
     def leave(
         self, context: RequestContext, ticket: Ticket, prompt_tokens: int, completion_tokens: int
@@ -114,3 +126,7 @@ class Admission:
             (b"x-ratelimit-reset-tokens", b"%ds" % math.ceil(budget.spent * 60 / limit)),
         )
         return remaining
+
+
+def _over_share(error: QueueFullError) -> ApiError:
+    return ApiError(429, "over_share", str(error), retry_after=error.retry_seconds)

@@ -4,7 +4,9 @@ import asyncio
 import json
 
 import pytest
+import yaml
 
+from spyreform.verdict import Policy
 from tests.harness.gateway import BAD, CHAT, COMPLETIONS, GOOD, TRIAGE, hold_answers, running_gateway, until
 from tests.scripted_engine import PROMPT_TOKENS, Refusal, Reply
 
@@ -130,3 +132,75 @@ async def test_a_caller_that_hangs_up_ends_every_part(support, engine):
     await until(lambda: not engine.active)
     assert await support.metric("spyreform_requests_total", outcome="cancelled") == 1
     assert len(engine.requests) == SLOTS
+
+
+async def test_a_batch_s_later_answers_show_as_waiting(support, engine):
+    hold_answers(engine)
+    batch = asyncio.create_task(support.post(n=20))
+    await until(lambda: engine.active == SLOTS)
+
+    scrape = (await support.send("GET", f"{support.admin_url}/metrics")).text
+
+    assert "spyreform_requests_waiting 18" in scrape and 'tenant_waiting{tenant="support"} 18' in scrape
+    assert "vllm:num_requests_waiting 18.0" in (await support.send("GET", "/metrics")).text
+    batch.cancel()
+    assert await support.metric("spyreform_requests_waiting") == 0
+
+
+async def test_a_batch_that_has_begun_is_not_refused_for_waiting(support, billing, engine):
+    release = hold_answers(engine)
+    other = asyncio.create_task(billing.post())
+    await until(lambda: engine.active)
+    support.table.policy = Policy().model_copy(update={"max_queue_seconds": 0.01})
+    batch = asyncio.create_task(support.post(n=5))
+    await until(lambda: engine.active == SLOTS)
+
+    assert (await support.post(n=5)).refusal == (429, "over_share")
+
+    release.set()
+    assert [each.status for each in await asyncio.gather(batch, other)] == [200, 200]
+    assert len(engine.requests) == 6
+
+
+async def test_a_tenant_s_own_requests_take_turns_with_its_batch(support, engine):
+    release = hold_answers(engine)
+    batch = asyncio.create_task(support.post(n=20, user="batch"))
+    await until(lambda: engine.active == SLOTS)
+    singles = [asyncio.create_task(support.post(user="single")) for _ in range(6)]
+    await until(lambda: support.services.queue.waiting == 6)
+
+    release.set()
+
+    await asyncio.gather(batch, *singles)
+    assert [sent["user"] for sent in engine.requests[: SLOTS + 7]].count("single") == 6
+
+
+async def test_a_stream_that_is_dropped_is_counted_as_far_as_each_part_got(support, engine):
+    async def pause(request, number):
+        if number == 4:
+            await asyncio.Event().wait()
+
+    engine.before_event = pause
+    stream = await support.openai.chat.completions.create(model="scripted", messages=[], n=3, stream=True)
+    for _ in range(4 * SLOTS):  # The first of each has no token.
+        await anext(stream)
+
+    await stream.close()
+
+    assert await support.metric("spyreform_tokens_total", type="completion") == 3 * SLOTS
+
+
+@streamed_and_not
+async def test_every_choice_is_rendered_and_budgeted(support, engine, stream):
+    support.table.policy = Policy(max_tokens_per_minute=1)
+
+    answer = await support.post(
+        COMPLETIONS, n=3, stream=stream, structured_outputs={"name": "triage", "render": "yaml"}
+    )
+
+    texts = [""] * 3
+    for choice in (each for part in (answer.events if stream else [answer.json]) for each in part["choices"]):
+        texts[choice["index"]] += choice["text"]
+    assert list(map(yaml.safe_load, texts)) == [json.loads(GOOD)] * 3
+    spent = PROMPT_TOKENS + 3 * Reply(GOOD).token_count
+    assert int(answer.headers["x-ratelimit-reset-tokens"][:-1]) == pytest.approx(60 * spent, abs=59)

@@ -220,3 +220,23 @@ async def test_a_client_that_reads_slowly_holds_no_slot_and_loses_nothing(suppor
 
     for stream in unread:
         assert "".join([chunk.choices[0].delta.content or "" async for chunk in stream]) == text
+
+
+@pytest.mark.parametrize("budget", [None, 10**6])
+async def test_a_budget_that_is_raised_holds_for_the_requests_that_wait(support, engine, budget):
+    support.table.policy = Policy(max_tokens_per_minute=1)
+    release = hold_answers(engine)
+    burst = await queued(support, 4)
+    await until(lambda: support.services.queue.waiting == 2)
+
+    support.table.policy = Policy(max_tokens_per_minute=budget)
+
+    release.set()
+    assert [each.status for each in await asyncio.gather(*burst)] == [200] * 4
+
+
+async def test_counting_tokens_needs_no_budget(support):
+    support.table.policy = Policy(max_tokens_per_minute=1)
+    await support.post()
+
+    assert [(await support.send("POST", path, json={})).status for path in ("/tokenize", CHAT)] == [200, 429]

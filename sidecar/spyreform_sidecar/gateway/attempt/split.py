@@ -6,6 +6,7 @@ as a request of its own, and the client gets them joined as the engine would hav
 
 import asyncio
 import json
+from collections import Counter
 from typing import Any
 
 import aiohttp
@@ -13,6 +14,7 @@ from aiohttp.http_exceptions import LineTooLong
 from pydantic_core import from_json
 
 from spyreform_sidecar.engine.client import EngineClient
+from spyreform_sidecar.engine.queue import Ticket
 from spyreform_sidecar.gateway.admission import Admission
 from spyreform_sidecar.gateway.attempt.replies import (
     UNREADABLE,
@@ -47,16 +49,27 @@ class SplitAttempt:
         self._choices: dict[int, bytes] = {}
         """By index. Parsed, logprobs would take many times the memory."""
         self._usage: Json | None = None
+        self._pieces: Counter[int] = Counter()
+        """By each part's index, what it has streamed. One that is cut short has no usage."""
         self._kept_bytes = 0
+        self._deferred = 0
 
     async def run(self) -> Reply:
         """Raises ApiError, or aiohttp.ClientError if the engine is gone. One failure ends every part."""
+        first = next(self._parts)
+        self._defer(self._context.slots - first.width)
         try:
+            # Alone, so that a batch is either refused before the engine has worked on it, or seen through.
+            ticket = await self._admission.enter(self._context, self._plan, first.width)
             async with asyncio.TaskGroup() as tasks:
-                for _ in range(self._admission.slots):
+                for _ in range(self._admission.slots - 1):
                     tasks.create_task(self._keep_asking())
+                await self._answer(first, ticket)
+                await self._keep_asking()
         except ExceptionGroup as failures:
             raise failures.exceptions[0] from None
+        finally:
+            self._defer(-self._deferred)
         choices = [from_json(choice) for _, choice in sorted(self._choices.items())]
         joined = self._envelope | {"choices": choices, "usage": self._usage}
         if not self._stream:
@@ -64,19 +77,27 @@ class SplitAttempt:
         await self._stream.feed(END_OF_EVENT.join([dump_event(joined), b"data: " + DONE, b""]))
         return self._stream.end()
 
+    def _defer(self, answers: int) -> None:
+        self._deferred += answers
+        self._admission.defer(self._context.tenant, answers)
+
     async def _keep_asking(self) -> None:
         for part in self._parts:
-            usage: Json = {}
-            ticket = await self._admission.enter(self._context, self._plan, part.width)
-            try:
-                with self._engine.traffic.track(self._plan.schema):
-                    usage = await self._ask(part)
-                self._usage = add_usage(self._usage, usage)
-            except (*UNREADABLE, LineTooLong):
-                raise engine_failed("sent an answer that cannot be read") from None
-            finally:
-                tokens = usage.get("prompt_tokens", 0), usage.get("completion_tokens", 0)
-                self._admission.leave(self._context, ticket, *tokens)
+            self._defer(-part.width)
+            ticket = await self._admission.enter_further_part(self._context, self._plan, part.width)
+            await self._answer(part, ticket)
+
+    async def _answer(self, part: Part, ticket: Ticket) -> None:
+        usage: Json = {}
+        try:
+            with self._engine.traffic.track(self._plan.schema):
+                usage = await self._ask(part)
+            self._usage = add_usage(self._usage, usage)
+        except (*UNREADABLE, LineTooLong):
+            raise engine_failed("sent an answer that cannot be read") from None
+        finally:
+            written = usage.get("completion_tokens", self._pieces[part.index])
+            self._admission.leave(self._context, ticket, usage.get("prompt_tokens", 0), written)
 
     async def _ask(self, part: Part) -> Json:
         """Returns what the part adds to the usage."""
@@ -110,7 +131,9 @@ class SplitAttempt:
                 continue
             if (event := self._in_place(part, from_json(data)))["choices"]:
                 async with self._writing:
+                    before = stream.pieces
                     await stream.feed(dump_event(event) + END_OF_EVENT)
+                    self._pieces[part.index] += stream.pieces - before
             else:
                 usage = event["usage"]
         raise engine_failed("ended the stream before the answer")

@@ -41,5 +41,5 @@ class EngineLoad:
                 lines = _LINE.findall(await self._engine.metrics(*PICKER_METRICS))
                 self._text, self._stale_at = "".join(lines), time.monotonic() + FRESH_SECONDS
         # Requests wait here, and the picker knows only vLLM's name for that.
-        text = _WAITING.sub(lambda line: f"{line[1]} {float(line[2]) + self._queue.waiting}", self._text, 1)
+        text = _WAITING.sub(lambda line: f"{line[1]} {float(line[2]) + self._queue.backlog}", self._text, 1)
         await exchange.respond(200, text.encode(), CONTENT_TYPE_PLAIN_0_0_4)

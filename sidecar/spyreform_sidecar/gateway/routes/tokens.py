@@ -22,7 +22,7 @@ TOKEN_ROUTES = (_TOKENIZE, _DETOKENIZE, _COUNT_TOKENS)
 
 async def relay_tokens(context: RequestContext, path: str, services: Services, admission: Admission) -> None:
     payload = await _payload(context, path, services)
-    admission.acquire(context, 1)
+    admission.acquire(context, 1, spends_tokens=False)
     async with services.engine.relay(path, payload, context.exchange.forwarded_headers()) as response:
         await pass_through(context.exchange, response)
 

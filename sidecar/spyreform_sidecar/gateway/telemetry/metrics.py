@@ -114,7 +114,7 @@ class Metrics:
             "What counts against maxConcurrentRequests.",
             ((f"{{{labels(tenant=tenant)}}}", slots.get(tenant, 0)) for tenant in {**keys, **slots}),
         )
-        waiting, by_tenant = self._queue.waiting, self._queue.waiting_by_tenant()
+        waiting, by_tenant = self._queue.backlog, self._queue.backlog_by_tenant()
         yield from family("spyreform_requests_waiting", "gauge", "The length of the queue.", [("", waiting)])
         yield from family(
             "spyreform_tenant_waiting",
