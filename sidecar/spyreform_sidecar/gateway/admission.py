@@ -97,7 +97,8 @@ class Admission:
 
     def leave(
         self, context: RequestContext, ticket: Ticket, prompt_tokens: int, completion_tokens: int
-    ) -> None:
+    ) -> float:
+        """Returns the tokens that were written, which are an estimate if the engine gave no count."""
         context.prompt_tokens += prompt_tokens
         context.completion_tokens += completion_tokens
         written = self._queue.leave(ticket, prompt_tokens, completion_tokens)
@@ -105,6 +106,16 @@ class Admission:
             if context.exchange.hung_up and not context.prompt_tokens:
                 prompt_tokens, context.prompt_estimate = context.prompt_estimate, 0
             self._spend(context, prompt_tokens + written)
+        return written
+
+    def correct(
+        self, context: RequestContext, estimate: float, prompt_tokens: int, completion_tokens: int
+    ) -> None:
+        """For a count that comes after `leave`, in place of the estimate that it returned."""
+        context.prompt_tokens += prompt_tokens
+        context.completion_tokens += completion_tokens
+        if context.token_budget:
+            self._spend(context, prompt_tokens + completion_tokens - estimate)
 
     def _require_budget(self, context: RequestContext) -> None:
         if (remaining := self._spend(context, 0)) < 1:

@@ -249,8 +249,11 @@ class Exchange:
     async def write(self, data: bytes) -> None:
         """Waits while the client is behind. In pieces, so that one that reads slowly shows progress."""
         for start in range(0, len(data), WRITE_BYTES):
-            piece = data[start : start + WRITE_BYTES]
-            await self._send({"type": "http.response.body", "body": piece, "more_body": True})
+            await self.write_at_once(data[start : start + WRITE_BYTES])
+
+    async def write_at_once(self, data: bytes) -> None:
+        """Waits only if the client is behind already. It then has `stall_seconds` to take all of this."""
+        await self._send({"type": "http.response.body", "body": data, "more_body": True})
 
     async def end(self, data: bytes) -> None:
         if len(data) > WRITE_BYTES:

@@ -1,6 +1,7 @@
 """Writes answers and errors to the client, in its own dialect."""
 
 import json
+from collections.abc import Callable
 
 import aiohttp
 
@@ -56,16 +57,20 @@ def _texts(answers: list[Answer]) -> list[str]:
 
 async def present_events(exchange: Exchange, events: bytes) -> None:
     await _begin_stream(exchange)
-    await exchange.write(events)
+    await exchange.write_at_once(events)
 
 
-async def pass_through(exchange: Exchange, response: aiohttp.ClientResponse) -> None:
+async def pass_through(
+    exchange: Exchange, response: aiohttp.ClientResponse, observe: Callable[[bytes], None] | None = None
+) -> None:
     """Sends on what needs no check, as fast as the client takes it."""
     if response.content_length is not None:
         exchange.headers.append((b"content-length", b"%d" % response.content_length))
     await exchange.begin(response.status, response.headers.get("Content-Type", "application/json"))
     try:
         while data := await response.content.readany():
+            if observe:
+                observe(data)
             await exchange.write(data)
     except aiohttp.ClientError:
         await exchange.abort()

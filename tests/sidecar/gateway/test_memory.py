@@ -9,8 +9,8 @@ from aiohttp import web
 from spyreform.verdict import Policy
 from spyreform_sidecar.gateway.routes.tokens import TOKEN_ROUTES
 from spyreform_sidecar.settings import Limits
-from tests.harness.gateway import CHAT, GOOD, hold_answers, until
-from tests.scripted_engine import Reply
+from tests.harness.gateway import CHAT, GOOD, ROUTES, hold_answers, until
+from tests.scripted_engine import PROMPT_TOKENS, Reply
 
 LARGE = 400_000
 BODY = {"model": "scripted", "messages": [{"role": "user", "content": "a" * (LARGE - 1000)}]}
@@ -121,3 +121,16 @@ async def test_an_endless_answer_is_cut_off_while_it_is_read(rig, engine, conten
 async def test_a_large_answer_that_needs_no_check_passes_without_being_kept(rig, engine):
     engine.play(Reply(text := "a" * (Limits().answer_bytes + 1), token_length=LARGE))
     assert await rig.ask(CHAT, None) == text
+
+
+@pytest.mark.parametrize("route", ROUTES)
+@pytest.mark.parametrize("limits", [Limits(answer_bytes=1000)], ids=["small"])
+async def test_its_tokens_are_counted_and_budgeted_all_the_same(rig, engine, route):
+    rig.table.policy = Policy(max_tokens_per_minute=1)
+    engine.play(reply := Reply('"prompt_tokens":1,"output_tokens":1}' * 100))
+
+    assert await rig.ask(route, None) == reply.text
+
+    spent = PROMPT_TOKENS + reply.token_count
+    assert await rig.metric("spyreform_tokens_total") == spent
+    assert int((await rig.post(route)).headers["Retry-After"]) == pytest.approx(60 * spent, abs=59)

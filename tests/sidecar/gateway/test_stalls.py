@@ -9,8 +9,8 @@ from yarl import URL
 
 from spyreform.verdict import Policy
 from spyreform_sidecar.settings import Limits
-from tests.harness.gateway import CHAT, GOOD, hold_answers, request_for, until
-from tests.scripted_engine import Reply
+from tests.harness.gateway import CHAT, GOOD, hold_answers, request_for, running_gateway, until
+from tests.scripted_engine import Refusal, Reply
 
 impatient = pytest.mark.parametrize("limits", [Limits(stall_seconds=0.3)], ids=["impatient"])
 
@@ -126,3 +126,22 @@ async def test_a_reader_that_has_stopped_is_dropped(rig, engine, connect, stream
 
     assert await rig.metric("spyreform_requests_total", outcome="cancelled") == 1
     assert await rig.metric("spyreform_bytes_in_flight") == 0
+
+
+@pytest.mark.parametrize(
+    ("script", "stream"),
+    [
+        (Refusal(message="a" * 4_000_000), False),
+        (Reply("a" * 4_000_000, token_length=4_000_000), False),
+        (Reply("a" * 900_000, token_length=900_000), True),
+    ],
+    ids=["error", "too large to keep", "one event"],
+)
+async def test_a_reader_that_is_behind_holds_no_slot(engine, analyzer, connect, script, stream):
+    engine.play(script, Reply(GOOD))
+    async with running_gateway(engine, analyzer, limits=Limits(answer_bytes=2_000_000), slots=1) as rig:
+        await connect(rig, whole_request(stream=stream))
+        await until(lambda: engine.requests)
+
+        async with asyncio.timeout(10):  # Less than it takes to drop it as stalled.
+            assert (await rig.post()).status == 200

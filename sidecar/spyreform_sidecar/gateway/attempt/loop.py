@@ -6,8 +6,15 @@ import json
 import aiohttp
 
 from spyreform_sidecar.engine.client import EngineClient
+from spyreform_sidecar.engine.queue import Ticket
 from spyreform_sidecar.gateway.admission import Admission
-from spyreform_sidecar.gateway.attempt.replies import add_usage, begin_attempt, parse_reply, read_whole
+from spyreform_sidecar.gateway.attempt.replies import (
+    UsageScanner,
+    add_usage,
+    begin_attempt,
+    parse_reply,
+    read_whole,
+)
 from spyreform_sidecar.gateway.attempt.retry import next_payload
 from spyreform_sidecar.gateway.attempt.split import SplitAttempt
 from spyreform_sidecar.gateway.attempt.stream import StreamRelay
@@ -57,7 +64,7 @@ class Attempts:
         if context.slots > self._admission.slots:
             return await SplitAttempt(self._engine, self._admission, context, plan).run()
         engine, exchange = self._engine, context.exchange
-        failed, reply, stream = False, None, None
+        failed, has_left, reply, stream = False, False, None, None
         ticket = await self._admission.enter(context, plan, context.slots)
         engine.traffic.entered(plan.schema)
         try:
@@ -67,7 +74,8 @@ class Attempts:
                 failed = response.status >= 500
                 fits = (response.content_length or 0) <= context.answer_memory.limit
                 if not (response.ok if plan.guarded else response.status == 200 and fits):
-                    await _pass_on(context, response)
+                    has_left = True
+                    await self._pass_on(context, plan, ticket, response)
                     return None
                 begin_attempt(context, plan)
                 # The engine decides, since it also takes "yes" or 1 for `stream: true`.
@@ -86,14 +94,25 @@ class Attempts:
             raise
         finally:
             engine.traffic.left(plan.schema, engine_failed=failed)
-            self._admission.leave(context, ticket, *_tokens(plan, reply, stream))
+            if not has_left:
+                self._admission.leave(context, ticket, *_tokens(plan, reply, stream))
 
-
-async def _pass_on(context: RequestContext, response: aiohttp.ClientResponse) -> None:
-    if not context.attempts:
-        await pass_through(context.exchange, response)
-        refused = Outcome.ERROR if response.status >= 500 else Outcome.REFUSED
-        context.outcome = Outcome.UNCHECKED if response.ok else refused
+    async def _pass_on(
+        self, context: RequestContext, plan: Plan, ticket: Ticket, response: aiohttp.ClientResponse
+    ) -> None:
+        """An error, or an answer that is too large to keep."""
+        # First, since the engine has finished, and the client may take long to read.
+        estimate = self._admission.leave(context, ticket, 0, 0)
+        if context.attempts:
+            return
+        if not response.ok:
+            await pass_through(context.exchange, response)
+            context.outcome = Outcome.ERROR if response.status >= 500 else Outcome.REFUSED
+            return
+        usage = UsageScanner(plan.dialect.usage_fields)
+        await pass_through(context.exchange, response, usage.feed)
+        self._admission.correct(context, estimate, *usage.tokens)
+        context.outcome = Outcome.UNCHECKED
 
 
 def _tokens(plan: Plan, reply: Reply | None, stream: StreamRelay | None) -> tuple[int, int]:

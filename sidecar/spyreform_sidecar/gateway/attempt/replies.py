@@ -1,5 +1,6 @@
 """Reads what the engine sends back."""
 
+import re
 from typing import Any
 
 import aiohttp
@@ -39,6 +40,22 @@ def parse_reply(plan: Plan, raw: bytes) -> Reply:
         return Reply(plan.dialect.answers(body), body.get("usage"), raw)
     except UNREADABLE:
         return Reply([], None, raw)
+
+
+class UsageScanner:
+    """Finds the counts of tokens in an answer that is too large to parse. Inside strings, quotes are escaped."""
+
+    def __init__(self, fields: tuple[str, str]) -> None:
+        self.tokens = [0, 0]
+        self._patterns = [re.compile(rb'"%b": ?(\d{1,12})[,}]' % each.encode()) for each in fields]
+        self._tail = b""
+
+    def feed(self, data: bytes) -> None:
+        data = self._tail + data
+        for index, pattern in enumerate(self._patterns):
+            if counts := pattern.findall(data):
+                self.tokens[index] = int(counts[-1])  # What the engine repeats of the request comes earlier.
+        self._tail = data[-64:]
 
 
 def add_usage(first: Any, second: Any) -> Any:

@@ -63,7 +63,7 @@ class StreamRelay:
         return Reply(answers, self._transcript.usage, stream=unsent)
 
     def _next_due(self) -> list[bytes]:
-        """Few enough that writing them does not wait."""
+        """Few enough that a slow client can take them in time."""
         events, size = [], 0
         while self._due and size < WRITE_BYTES // 4:
             events.append(event := self._due.popleft())
