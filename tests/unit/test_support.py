@@ -8,6 +8,7 @@ from spyreform.engine.support import refusal
 from tests.harness.manifests import deployment
 
 MISTRAL = "mistralai/Mistral-Small-3.2-24B-Instruct-2506"
+ANY_SHAPE = {"name": "SENDNN_INFERENCE_REQUIRE_KNOWN_CONFIG", "value": "0"}
 
 
 def spec(cards=1, architecture="amd64", engine=None, outputs=None, **model):
@@ -50,6 +51,7 @@ def test_what_is_left_out_of_a_shape_comes_from_the_plugins_list(given, shape):
         ({"cards": 4, "name": MISTRAL, "architecture": "s390x"}, "on s390x"),
         ({"name": "unknown", "maxModelLen": 65536}, "at most 32768"),
         ({"name": "unknown", "maxNumSeqs": 64}, "at most 32."),
+        ({"maxNumSeqs": 64, "engine": {"env": [ANY_SHAPE]}}, "at most 32."),
     ],
 )
 def test_a_shape_that_the_plugin_does_not_support_is_refused(given, cause):

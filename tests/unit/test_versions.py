@@ -47,7 +47,16 @@ def test_a_reserved_flag_is_known_in_every_spelling(argument):
     assert "may not hold" in reserved_flag(["--seed=1", argument])
 
 
+@pytest.mark.parametrize(
+    ("argument", "meant"),
+    [("--max-num-s=2", "--max-num-seqs"), ("--structured_outputs.backend=auto", "--structured-outputs-config")],
+)
+def test_so_is_its_abbreviation(argument, meant):
+    assert f"may not hold {meant}, which" in reserved_flag([argument])
+
+
 def test_other_flags_pass():
+    assert reserved_flag(["--chat-template", "-", "", "--max-num-batched-tokens=128", "-.5"]) is None
     assert (
         reserved_flag(["--config-format", "mistral", "--model-impl=auto", "--chat-template=--host"]) is None
     )

@@ -29,8 +29,10 @@ _RESERVED_FLAGS = {
 def reserved_flag(arguments: Sequence[str]) -> str | None:
     """Why a user's arguments are refused, if they are."""
     for argument in arguments:
-        # vLLM reads --a_b as --a-b, and --a.b=c as a key of --a.
+        # vLLM reads --a_b as --a-b, --a.b=c as a key of --a, and the start of a flag as the whole.
         flag = argument.partition("=")[0].partition(".")[0].replace("_", "-")
-        if flag in _RESERVED_FLAGS:
-            return f"engine.args may not hold {flag}: {_RESERVED_FLAGS[flag]}."
+        for reserved, reason in _RESERVED_FLAGS.items():
+            if flag.strip("-") and reserved.startswith(flag):
+                spelling = "" if flag == reserved else f", which {flag} abbreviates"
+                return f"engine.args may not hold {reserved}{spelling}: {reason}."
     return None

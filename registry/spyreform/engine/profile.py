@@ -70,7 +70,7 @@ class EngineProfile:
             # Else a request could have the engine fetch any URL.
             "--allowed-media-domains=none.invalid",
             *([] if self.prefix_caching else ["--no-enable-prefix-caching"]),
-            # The last of a repeated flag wins, also when abbreviated: the user's over those above only.
+            # The last of a repeated flag wins: the user's over those above only.
             *self.extra_arguments,
             *([_NAME_FLAG, self.name, *self.aliases] if self.aliases else [f"{_NAME_FLAG}={self.name}"]),
             *(f"--{flag}={value}" for flag, value in ours.items() if value),

@@ -80,15 +80,16 @@ def shape_of(spec: SpyreModelDeploymentSpec) -> Shape:
 def unsupported_shape(spec: SpyreModelDeploymentSpec) -> str | None:
     """Why the plugin does not support this shape, where the spec alone shows it."""
     asked, name = _asked_for(spec), spec.model.name
-    if not asked.cards or _overrides_the_list(spec):
+    if not asked.cards or _has_own_list(spec):
         return None
-    if (_repository(name), spec.spyre.architecture) == (_MISTRAL_SMALL, Architecture.S390X):
-        return f"The plugin does not support {name} on s390x. Choose another model or architecture."
-    if (listed := listed_shapes(name)) and not any(map(asked.admits, listed)):
-        return (
-            f"The plugin does not support {name} with {asked}. Set spyre.cards, model.maxModelLen and"
-            f" model.maxNumSeqs to one of {', '.join(map(str, listed))}."
-        )
+    if _variable(spec, "SENDNN_INFERENCE_REQUIRE_KNOWN_CONFIG") != "0":
+        if (_repository(name), spec.spyre.architecture) == (_MISTRAL_SMALL, Architecture.S390X):
+            return f"The plugin does not support {name} on s390x. Choose another model or architecture."
+        if (listed := listed_shapes(name)) and not any(map(asked.admits, listed)):
+            return (
+                f"The plugin does not support {name} with {asked}. Set spyre.cards, model.maxModelLen and"
+                f" model.maxNumSeqs to one of {', '.join(map(str, listed))}."
+            )
     if (asked.max_model_len or 0) > _LONGEST_CONTEXT or (asked.max_num_seqs or 0) > LARGEST_BATCH:
         return (
             f"The plugin supports no model with {asked}. Set model.maxModelLen to at most {_LONGEST_CONTEXT},"
@@ -106,8 +107,9 @@ def _repository(model_name: str) -> str:
     return model_name.rpartition("/")[2].lower()
 
 
-def _overrides_the_list(spec: SpyreModelDeploymentSpec) -> bool:
-    """By the plugin's own variables: another list, or leave to run a shape that is on none."""
-    given = {variable.name: variable.value for variable in spec.engine.env}
-    has_own_list = "SENDNN_INFERENCE_MODEL_CONFIG_FILE" in given
-    return has_own_list or given.get("SENDNN_INFERENCE_REQUIRE_KNOWN_CONFIG") == "0"
+def _has_own_list(spec: SpyreModelDeploymentSpec) -> bool:
+    return any(variable.name == "SENDNN_INFERENCE_MODEL_CONFIG_FILE" for variable in spec.engine.env)
+
+
+def _variable(spec: SpyreModelDeploymentSpec, name: str) -> str | None:
+    return {variable.name: variable.value for variable in spec.engine.env}.get(name)
