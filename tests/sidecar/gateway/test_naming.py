@@ -193,6 +193,20 @@ async def test_a_text_completion_with_no_limit_gets_half_of_the_free_context(rig
     assert [sent.get("max_tokens") for sent in engine.requests] == [(1024 - tokens) // 2, None]
 
 
+async def test_that_limit_leaves_room_for_a_shorter_prompt_with_more_tokens(rig, engine, monkeypatch):
+    tokens, counted = {"word " * 400: 400, "7" * 900: 900, "Go": 1}, []
+
+    async def count_tokens(prompt):
+        counted.append(tokens[prompt])
+        return tokens[prompt]
+
+    monkeypatch.setattr(rig.services.engine, "count_tokens", count_tokens)
+
+    await rig.post(COMPLETIONS, "triage", prompt=list(tokens))
+
+    assert (engine.requests[0]["max_tokens"], counted) == ((1024 - 900) // 2, [400, 900])
+
+
 @pytest.mark.parametrize("tools", [{}, {"tools": []}])
 @pytest.mark.parametrize("route", [CHAT, RESPONSES])
 async def test_a_name_answers_a_request_that_requires_a_call_and_offers_no_tool(rig, engine, route, tools):

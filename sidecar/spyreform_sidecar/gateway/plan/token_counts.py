@@ -1,6 +1,7 @@
 """The counts of tokens that a plan needs before the engine has reported any."""
 
 import contextlib
+from typing import Any
 
 from spyreform_sidecar.engine.client import EngineClient, EngineError
 from spyreform_sidecar.gateway.bodies import Json
@@ -20,7 +21,15 @@ async def set_token_limit(body: Json, engine: EngineClient) -> None:
     It gets half of the context that its longest prompt leaves, so that a retry has room to show the answer.
     """
     prompts = [each for each in prompt_batches(body).get("prompt", ()) if isinstance(each, str | list)]
-    longest = max(prompts, key=len, default=[])
+    context, used = await engine.context_length(), 0
     with contextlib.suppress(EngineError):  # The engine will say what is wrong with the prompt.
-        used = await engine.count_tokens(longest) if isinstance(longest, str) else len(longest)
-        body["max_tokens"] = max(1, (await engine.context_length() - used) // 2)
+        for prompt in sorted(prompts, key=_most_tokens, reverse=True):
+            # A shorter text can have more tokens, so each is counted that might not fit beside the limit.
+            if used and _most_tokens(prompt) < (context + used) // 2:
+                break
+            used = max(used, await engine.count_tokens(prompt) if isinstance(prompt, str) else len(prompt))
+        body["max_tokens"] = max(1, (context - used) // 2)
+
+
+def _most_tokens(prompt: str | list[Any]) -> int:
+    return len(prompt.encode(errors="surrogatepass") if isinstance(prompt, str) else prompt)
