@@ -49,7 +49,10 @@ def test_a_reserved_flag_is_known_in_every_spelling(argument):
 
 @pytest.mark.parametrize(
     ("argument", "meant"),
-    [("--max-num-s=2", "--max-num-seqs"), ("--structured_outputs.backend=auto", "--structured-outputs-config")],
+    [
+        ("--max-num-s=2", "--max-num-seqs"),
+        ("--structured_outputs.backend=auto", "--structured-outputs-config"),
+    ],
 )
 def test_so_is_its_abbreviation(argument, meant):
     assert f"may not hold {meant}, which" in reserved_flag([argument])

@@ -87,6 +87,9 @@ class EngineQueue:
         self._tokens_a_second = 0.0
         self._prune_at = 2048
 
+    def has_room_for(self, answers: int) -> bool:
+        return self._running + answers <= self.slots
+
     @property
     def backlog(self) -> int:
         """The answers that have no slot yet, deferred ones included."""

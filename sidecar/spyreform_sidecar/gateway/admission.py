@@ -31,8 +31,7 @@ class Admission:
     def __init__(self, services: Services) -> None:
         self.taken: Counter[str] = Counter()
         """By tenant, what counts against `maxConcurrentRequests`."""
-        self._table, self._queue, self._state = services.table, services.queue, services.state
-        self.slots, self.defer = services.queue.slots, services.queue.defer
+        self._table, self.queue, self._state = services.table, services.queue, services.state
         self._budgets: dict[str, _Budget] = {}
 
     def acquire(self, context: RequestContext, count: int, *, spends_tokens: bool = True) -> None:
@@ -66,7 +65,7 @@ class Admission:
         """Waits for the engine. A retry goes before its tenant's other requests. Raises ApiError."""
         is_retry, began = context.attempts > 0, time.monotonic()
         try:
-            ticket = await self._queue.enter(
+            ticket = await self.queue.enter(
                 context.tenant,
                 width,
                 _BEFORE_ANY_PRIORITY if is_retry else plan.priority,
@@ -84,14 +83,14 @@ class Admission:
             try:
                 self._require_budget(context)
             except ApiError:
-                self._queue.leave(ticket)
+                self.queue.leave(ticket)
                 raise
         return ticket
 
     async def enter_further_part(self, context: RequestContext, plan: Plan, width: int) -> Ticket:
         """Of a batch whose first has entered. It takes turns with its tenant's others. Raises ApiError."""
         try:
-            return await self._queue.enter(context.tenant, width, plan.priority, has_begun=True)
+            return await self.queue.enter(context.tenant, width, plan.priority, has_begun=True)
         except QueueFullError as error:
             raise _over_share(error) from None
 
@@ -101,7 +100,7 @@ class Admission:
         """Returns the tokens that were written, which are an estimate if the engine gave no count."""
         context.prompt_tokens += prompt_tokens
         context.completion_tokens += completion_tokens
-        written = self._queue.leave(ticket, prompt_tokens, completion_tokens)
+        written = self.queue.leave(ticket, prompt_tokens, completion_tokens)
         if context.token_budget:
             if context.exchange.hung_up and not context.prompt_tokens:
                 prompt_tokens, context.prompt_estimate = context.prompt_estimate, 0

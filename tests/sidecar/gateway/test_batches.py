@@ -1,4 +1,4 @@
-"""Requests for more answers than the engine has slots."""
+"""Requests for more answers than the engine has free slots."""
 
 import asyncio
 import json
@@ -70,6 +70,19 @@ async def test_only_what_is_too_large_and_independent_is_split(support, engine, 
     assert [(body["n"], body.get("seed")) for body in engine.requests] == [
         (n, fields.get("seed")) for n in sent
     ]
+
+
+async def test_what_does_not_fit_beside_others_takes_the_free_slots_and_no_more(support, billing, engine):
+    release = hold_answers(engine)
+    other = asyncio.create_task(billing.post())
+    await until(lambda: engine.active)
+    batch = asyncio.create_task(support.post(n=SLOTS))
+    await until(lambda: engine.active == SLOTS)
+
+    assert (engine.requests[-1]["n"], support.services.queue.waiting) == (1, 1)
+
+    release.set()
+    assert [len(each.json["choices"]) for each in await asyncio.gather(other, batch)] == [1, SLOTS]
 
 
 async def test_every_choice_is_checked_and_retried(support, engine):

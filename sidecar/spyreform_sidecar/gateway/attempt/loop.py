@@ -61,7 +61,7 @@ class Attempts:
 
     async def _attempt(self, context: RequestContext, plan: Plan) -> Reply | None:
         """None if there is nothing to check. The response is then passed on, unless it is a retry's."""
-        if context.slots > self._admission.slots:
+        if context.slots > 1 and not self._admission.queue.has_room_for(context.slots):
             return await SplitAttempt(self._engine, self._admission, context, plan).run()
         engine, exchange = self._engine, context.exchange
         failed, has_left, reply, stream = False, False, None, None

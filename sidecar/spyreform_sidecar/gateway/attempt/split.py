@@ -1,4 +1,4 @@
-"""One attempt at a request for more answers than the engine has slots.
+"""One attempt at a request for more answers than the engine has free slots.
 
 Sent whole, it would fill the engine's own queue, which no other tenant can pass. So each answer waits in ours
 as a request of its own, and the client gets them joined as the engine would have.
@@ -62,7 +62,7 @@ class SplitAttempt:
             # Alone, so that a batch is either refused before the engine has worked on it, or seen through.
             ticket = await self._admission.enter(self._context, self._plan, first.width)
             async with asyncio.TaskGroup() as tasks:
-                for _ in range(self._admission.slots - 1):
+                for _ in range(min(self._admission.queue.slots, self._context.slots) - 1):
                     tasks.create_task(self._keep_asking())
                 await self._answer(first, ticket)
                 await self._keep_asking()
@@ -79,7 +79,7 @@ class SplitAttempt:
 
     def _defer(self, answers: int) -> None:
         self._deferred += answers
-        self._admission.defer(self._context.tenant, answers)
+        self._admission.queue.defer(self._context.tenant, answers)
 
     async def _keep_asking(self) -> None:
         for part in self._parts:
