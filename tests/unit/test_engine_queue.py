@@ -6,6 +6,7 @@ import itertools
 import random
 import time
 from collections import Counter
+from types import SimpleNamespace
 
 import pytest
 
@@ -20,6 +21,13 @@ def queue_of(slots=4, size=1024, seconds=3600, **weights):
     overrides = [TenantOverride(namespace=name, weight=weight) for name, weight in weights.items()]
     table.policy = Policy(overrides=overrides).model_copy(update={"max_queue_seconds": seconds})
     return EngineQueue(table, slots, size)
+
+
+@pytest.fixture
+def clock(monkeypatch):
+    clock = SimpleNamespace(now=0, monotonic=lambda: clock.now)
+    monkeypatch.setattr("spyreform_sidecar.engine.queue.time", clock)
+    return clock
 
 
 async def settle():
@@ -199,25 +207,21 @@ async def test_each_request_waits_its_own_time_and_a_shorter_limit_holds_at_once
     assert isinstance(older.exception(), QueueFullError)
 
 
-async def test_a_caller_that_hangs_up_pays_for_every_answer_that_it_asked_for(monkeypatch):
-    now = 0
-    monkeypatch.setattr("spyreform_sidecar.engine.queue.time", type("Clock", (), {"monotonic": lambda: now}))
+async def test_a_caller_that_hangs_up_pays_for_every_answer_that_it_asked_for(clock):
     queue, charged = queue_of(), []
-    ticket, now = await queue.enter("a"), 1
+    ticket, clock.now = await queue.enter("a"), 1
     queue.leave(ticket, 1, 40)
 
     for width in (1, 3, 100):
-        ticket, now = await queue.enter("a", width), now + 1
+        ticket, clock.now = await queue.enter("a", width), clock.now + 1
         charged.append(queue.leave(ticket))
 
     assert [each / charged[0] for each in charged] == [1, 3, queue.slots]
 
 
-async def test_retry_after_is_the_time_that_the_tenant_s_backlog_takes(monkeypatch):
-    now = 0
-    monkeypatch.setattr("spyreform_sidecar.engine.queue.time", type("Clock", (), {"monotonic": lambda: now}))
+async def test_retry_after_is_the_time_that_the_tenant_s_backlog_takes(clock):
     queue = queue_of(slots=2, size=9)
-    ticket, now = await queue.enter("busy"), 3
+    ticket, clock.now = await queue.enter("busy"), 3
     queue.leave(ticket, 1, 10)
 
     *_, refused = await line_up(queue, *["busy"] * 12)
@@ -270,11 +274,9 @@ async def test_what_small_tenants_leave_of_their_shares_is_the_others_share():
     assert not modest.done()
 
 
-async def test_retry_after_counts_the_slots_that_the_tenant_really_gets_and_its_batches(monkeypatch):
-    now = 0
-    monkeypatch.setattr("spyreform_sidecar.engine.queue.time", type("Clock", (), {"monotonic": lambda: now}))
+async def test_retry_after_counts_the_slots_that_the_tenant_really_gets_and_its_batches(clock):
     queue = queue_of(slots=8, size=9)
-    ticket, now = await queue.enter("busy"), 3
+    ticket, clock.now = await queue.enter("busy"), 3
     queue.leave(ticket, 1, 10)
     queue.leave(await queue.enter("busy"))  # One that the engine refused says nothing of an answer's time.
     await line_up(queue, *"abc")

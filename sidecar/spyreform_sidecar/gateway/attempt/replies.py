@@ -43,7 +43,7 @@ def parse_reply(plan: Plan, raw: bytes) -> Reply:
 
 
 class UsageScanner:
-    """Finds the counts of tokens in an answer that is too large to parse. Inside strings, quotes are escaped."""
+    """Finds the usage in an answer that is too large to parse. No string matches: its quotes are escaped."""
 
     def __init__(self, fields: tuple[str, str]) -> None:
         self.tokens = [0, 0]
