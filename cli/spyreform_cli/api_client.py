@@ -10,7 +10,7 @@ import aiohttp
 import typer
 
 from spyreform.documents import compact_json
-from spyreform_cli.terminal import could_not_run
+from spyreform_cli.errors import CliError
 
 ApiKeyFlag = Annotated[str | None, typer.Option(envvar="SPYREFORM_API_KEY", help="A tenant's key.")]
 TimeoutFlag = Annotated[int, typer.Option(min=1, help="Seconds to wait for one answer.")]
@@ -18,9 +18,7 @@ TimeoutFlag = Annotated[int, typer.Option(min=1, help="Seconds to wait for one a
 CHAT_ROUTE = "/chat/completions"
 
 
-class ServerError(Exception):
-    """The message names the cause."""
-
+class ServerError(CliError):
     def __init__(self, message: str, code: object = None) -> None:
         """`code` is the server's own, if it gave one."""
         super().__init__(message)
@@ -63,7 +61,7 @@ def is_url(address: str) -> bool:
 
 def require_url(address: str) -> None:
     if not is_url(address):
-        raise could_not_run(f"{address} is not a URL. Begin it with http:// or https://.")
+        raise CliError(f"{address} is not a URL. Begin it with http:// or https://.")
 
 
 def open_session(timeout: int) -> aiohttp.ClientSession:

@@ -7,6 +7,8 @@ from typing import Annotated, Any, NamedTuple
 import typer
 from typer.core import TyperCommand, TyperGroup
 
+from spyreform_cli.errors import COULD_NOT_RUN, CliError
+
 
 class Subcommand(NamedTuple):
     function: str
@@ -43,6 +45,15 @@ class _LazyGroup(TyperGroup):
     def resolve_command(self, ctx: Any, args: list[str]) -> tuple[str | None, Any, list[str]]:
         name, listed, rest = super().resolve_command(ctx, args)
         return name, load(name) if name in SUBCOMMANDS else listed, rest
+
+    def invoke(self, ctx: Any) -> Any:
+        try:
+            return super().invoke(ctx)
+        except CliError as error:
+            from spyreform_cli.terminal import tell  # Here, because it loads rich.
+
+            tell(*error.args)
+            raise typer.Exit(COULD_NOT_RUN) from error
 
 
 def _print_version(wanted: bool) -> None:

@@ -20,13 +20,14 @@ from spyreform.engine.support import refusal
 from spyreform.findings import FindingCode
 from spyreform.pointers import child, steps
 from spyreform_cli.admission import FieldError, admit
+from spyreform_cli.errors import CliError
 
 SUFFIXES = (".yaml", ".yml", ".json")
 STDIN = Path("-")
 KINDS = ("StructuredSchema", "SpyreModelDeployment")
 
 
-class ManifestError(Exception):
+class ManifestError(CliError):
     """The manifests cannot be read. The message names the file."""
 
 
@@ -175,7 +176,7 @@ def _deployment(resource: dict[str, Any], origin: ManifestOrigin) -> SpyreModelD
         lines = (
             f"{origin.file}:{origin.line(each.pointer)}: {each.message} {each.fix}" for each in field_errors
         )
-        raise ManifestError("\n".join(map(str.strip, lines)))
+        raise ManifestError(*map(str.strip, lines))
     return SpyreModelDeployment(metadata=metadata, spec=spec)
 
 

@@ -11,8 +11,6 @@ from rich.progress import MofNCompleteColumn, Progress
 from rich.table import Table
 from rich.text import Text
 
-COULD_NOT_RUN = 2
-
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
 
 
@@ -26,15 +24,15 @@ def printable(text: str) -> str:
     return _UNPRINTABLE.sub(lambda found: found[0].encode("unicode_escape").decode(), text)
 
 
-def tell(message: str) -> None:
-    typer.echo(printable(message), err=True)
-
-
-def could_not_run(*lines: str) -> typer.Exit:
-    """Tells the cause, and gives the exit to raise."""
+def print_lines(*lines: str) -> None:
     for line in lines:
-        tell(line)
-    return typer.Exit(COULD_NOT_RUN)
+        typer.echo(printable(line))
+
+
+def tell(*lines: str) -> None:
+    """Prints to standard error."""
+    for line in lines:
+        typer.echo(printable(line), err=True)
 
 
 @contextmanager

@@ -6,10 +6,10 @@ import pytest
 
 from spyreform.constraint import Constraint, Kind
 from spyreform_cli.api_client import Reply
+from spyreform_cli.errors import CliError
 from spyreform_cli.evaluating.case_files import read_cases
 from spyreform_cli.evaluating.client import retry_after
 from spyreform_cli.evaluating.statistics import chance_of_split, wilson_interval
-from spyreform_cli.manifests import ManifestError
 from tests.harness.evaluating import evaluate, write_schema
 
 ANY = Constraint(kind=Kind.JSON, text="{}")
@@ -86,7 +86,7 @@ def test_a_text_constraints_label_need_not_be_quoted(tmp_path, label, text):
     ],
 )
 def test_a_bad_line_is_named(tmp_path, content, cause):
-    with pytest.raises(ManifestError, match=r"^\S*cases\.jsonl:") as raised:
+    with pytest.raises(CliError, match=r"^\S*cases\.jsonl:") as raised:
         cases_in(tmp_path, content)
     assert cause in str(raised.value)
 

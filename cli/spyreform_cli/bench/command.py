@@ -8,12 +8,12 @@ from typing import Annotated
 
 import typer
 
-from spyreform_cli.api_client import ApiKeyFlag, ServerError, TimeoutFlag, open_session, require_url
+from spyreform_cli.api_client import ApiKeyFlag, TimeoutFlag, open_session, require_url
 from spyreform_cli.bench.measure import BenchOptions, measure
 from spyreform_cli.bench.server import SidecarClient
 from spyreform_cli.bench.summary import Summary, as_text
-from spyreform_cli.terminal import Output, could_not_run, progress_bar
-from spyreform_cli.unreadable import explaining_unreadable
+from spyreform_cli.errors import CliError, file_errors
+from spyreform_cli.terminal import Output, progress_bar
 
 SOME_FAILED = 1
 
@@ -44,25 +44,20 @@ def bench(
         require_url(admin_url)
     texts = [*(prompt or []), *(_read_prompts(prompts) if prompts else [])]
     if not texts:
-        raise could_not_run(
-            "There is no prompt. Give --prompt TEXT, or --prompts FILE with one on each line."
-        )
+        raise CliError("There is no prompt. Give --prompt TEXT, or --prompts FILE with one on each line.")
     options = BenchOptions(schema, texts, requests, concurrency, max_tokens, admin_url)
 
     async def run(advance: Callable[[], None]) -> Summary:
         async with open_session(timeout) as session:
             return await measure(SidecarClient(session, url, api_key), options, advance)
 
-    try:
-        with progress_bar("Measuring", 2 * requests) as advance:
-            summary = asyncio.run(run(advance))
-    except ServerError as error:
-        raise could_not_run(str(error)) from error
+    with progress_bar("Measuring", 2 * requests) as advance:
+        summary = asyncio.run(run(advance))
     typer.echo(json.dumps(summary.model_dump(), indent=2) if output is Output.JSON else as_text(summary))
     if summary.errors:
         raise typer.Exit(SOME_FAILED)
 
 
 def _read_prompts(file: Path) -> list[str]:
-    with explaining_unreadable(str(file), could_not_run):
+    with file_errors(file):
         return [line.strip() for line in file.read_text(encoding="utf-8-sig").split("\n") if line.strip()]

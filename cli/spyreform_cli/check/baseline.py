@@ -14,6 +14,7 @@ from spyreform.definition import Definition
 from spyreform.findings import ConstraintError
 from spyreform.validation import OutputValidator
 from spyreform_cli.check.repository import Commit, GitError
+from spyreform_cli.errors import CliError
 from spyreform_cli.manifests import (
     STDIN,
     ManifestError,
@@ -23,10 +24,6 @@ from spyreform_cli.manifests import (
     read_schemas,
     schemas_in,
 )
-
-
-class BaselineError(Exception):
-    """There is nothing to compare with. The message says what to do."""
 
 
 @dataclass(frozen=True)
@@ -123,9 +120,9 @@ def commit_for(against: str, paths: Sequence[Path]) -> Commit | None:
     """None if `against` is a path."""
     is_path = against == "-" or (against != "" and os.path.lexists(against))
     if against == "-" and STDIN in paths:
-        raise BaselineError("Standard input cannot be both the manifests and --against.")
+        raise CliError("Standard input cannot be both the manifests and --against.")
     if STDIN in paths and not is_path:
-        raise BaselineError(
+        raise CliError(
             f"There is no file {against}, and standard input has no git history. Build the earlier manifests"
             " too, and give --against their path."
         )
@@ -134,11 +131,11 @@ def commit_for(against: str, paths: Sequence[Path]) -> Commit | None:
     except GitError as error:
         if is_path:
             return None
-        raise BaselineError(f"There is no file {against}, and it cannot be a git ref.\n{error}") from error
+        raise CliError(f"There is no file {against}, and it cannot be a git ref.", *error.args) from error
     if commit and is_path:
-        raise BaselineError(f"{against} is both a path and a git ref. Write ./{against} or {against}~0.")
+        raise CliError(f"{against} is both a path and a git ref. Write ./{against} or {against}~0.")
     if not commit and not is_path:
-        raise BaselineError(
+        raise CliError(
             f"{against!r} is neither a path nor a git ref. In CI, fetch the branch and its history first."
         )
     return commit
@@ -151,7 +148,7 @@ def still_there(paths: Sequence[Path], commit: Commit) -> list[Path]:
 
 def _in_repository(path: Path, commit: Commit) -> Path:
     if not path.resolve().is_relative_to(commit.root):
-        raise BaselineError(f"{path} is outside the git repository {commit.root}.")
+        raise CliError(f"{path} is outside the git repository {commit.root}.")
     return path.resolve().relative_to(commit.root)
 
 

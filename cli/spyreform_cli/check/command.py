@@ -10,13 +10,13 @@ from typing import Annotated, cast
 import typer
 
 from spyreform_cli.check.analysis import check_all
-from spyreform_cli.check.baseline import Baseline, BaselineError, commit_for, still_there
+from spyreform_cli.check.baseline import Baseline, commit_for, still_there
 from spyreform_cli.check.reports import ReportFormat, render
-from spyreform_cli.check.repository import GitError
+from spyreform_cli.errors import COULD_NOT_RUN, CliError
 from spyreform_cli.flags import BackendFlag, DisableFallbackFlag, Flags, WhitespaceFlag
-from spyreform_cli.manifests import ManifestError, Manifests, read_manifests
+from spyreform_cli.manifests import Manifests, read_manifests
 from spyreform_cli.results import Report, Result
-from spyreform_cli.terminal import COULD_NOT_RUN, could_not_run, progress_bar, tell
+from spyreform_cli.terminal import progress_bar, tell
 from spyreform_operator.comparer import COMPARISON_FAILED
 from spyreform_sidecar.analysis.pool import CompilerUnavailable
 
@@ -44,25 +44,24 @@ def check(
     Exits 2 if the check could not run, or found no schema.
     """
     flags = Flags(backend, whitespace, disable_fallback)
+    manifests, baseline = _read(paths, against)
+    deleted = [
+        Result.deleted(each.manifest, is_relied_on=each.is_relied_on)
+        for each in baseline.deleted(manifests.schemas)
+    ]
+    if not (manifests.schemas or deleted or manifests.refusals or allow_empty):
+        raise CliError(
+            "There is no StructuredSchema in these manifests. `spyreform import` makes one.",
+            "If none is expected, add --allow-empty.",
+        )
+    tell(*manifests.refusals)
+    if against is not None and baseline.is_empty:
+        tell(f"There is no StructuredSchema in {against} to compare with.")
     try:
-        manifests, baseline = _read(paths, against)
-        deleted = [
-            Result.deleted(each.manifest, is_relied_on=each.is_relied_on)
-            for each in baseline.deleted(manifests.schemas)
-        ]
-        if not (manifests.schemas or deleted or manifests.refusals or allow_empty):
-            raise could_not_run(
-                "There is no StructuredSchema in these manifests. `spyreform import` makes one.",
-                "If none is expected, add --allow-empty.",
-            )
-        for refusal in manifests.refusals:
-            tell(refusal)
-        if against is not None and baseline.is_empty:
-            tell(f"There is no StructuredSchema in {against} to compare with.")
         with progress_bar("Checking", len(manifests.schemas)) as advance:
             results = asyncio.run(check_all(manifests, baseline, flags, advance))
-    except (ManifestError, BaselineError, GitError, CompilerUnavailable) as error:
-        raise could_not_run(*str(error).split("\n")) from error
+    except CompilerUnavailable as error:
+        raise CliError(*str(error).splitlines()) from error
     cast(TextIOWrapper, sys.stdout).reconfigure(errors="backslashreplace")
     report = Report(results, None if against is None else deleted)
     typer.echo(render(report, format))

@@ -7,11 +7,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
+from spyreform_cli.errors import CliError
+
 # Git sets these for its hooks. They would make whichever folder git runs in the top of the work tree.
 _HOOK_VARIABLES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE")
 
 
-class GitError(Exception):
+class GitError(CliError):
     """Git is missing, or has refused. The message says why."""
 
 
@@ -73,5 +75,5 @@ def _git(folder: Path, *arguments: str | Path) -> bytes:
     except OSError as error:
         raise GitError(f"git cannot be run: {error.strerror}.") from error
     if done.returncode not in (0, 1):
-        raise GitError(f"git: {done.stderr.decode(errors='replace').strip()}")
+        raise GitError(*f"git: {done.stderr.decode(errors='replace').strip()}".split("\n"))
     return done.stdout

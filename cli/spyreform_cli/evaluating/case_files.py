@@ -12,7 +12,8 @@ from spyreform.api.schema import Case
 from spyreform.constraint import Constraint, Kind
 from spyreform.documents import compact_json, strict_json
 from spyreform.evaluation import Judge
-from spyreform_cli.manifests import ManifestError, read_texts
+from spyreform_cli.errors import CliError
+from spyreform_cli.manifests import read_texts
 from spyreform_cli.terminal import tell
 
 MAX_FAULTS = 10
@@ -25,9 +26,9 @@ _OTHER_NAMES = {"input": "prompt", "question": "prompt", "output": "expect", "an
 
 
 def read_cases(file: Path, constraint: Constraint) -> list[Judge]:
-    """Raises ManifestError, with a line for each of the first faults."""
+    """Raises CliError, with a line for each of the first faults."""
     if file.is_dir():
-        raise ManifestError(f"{file}: This is a folder. --cases takes one file.")
+        raise CliError(f"{file}: This is a folder. --cases takes one file.")
     [(name, text)] = read_texts([file])
     _refuse_other_layouts(name, text)
     judges, faults, ignored = [], [], set[str]()
@@ -46,8 +47,10 @@ def read_cases(file: Path, constraint: Constraint) -> list[Judge]:
             faults.append(f"{name}:{number}: {error}")
     if len(faults) > MAX_FAULTS:
         faults[MAX_FAULTS:] = [f"{name}: {len(faults) - MAX_FAULTS} more lines have faults."]
-    if faults or not judges:
-        raise ManifestError("\n".join(faults) or f"{name}: It holds no case.")
+    if faults:
+        raise CliError(*faults)
+    if not judges:
+        raise CliError(f"{name}: It holds no case.")
     if ignored:
         tell(f"{name}: These fields are ignored: {', '.join(sorted(ignored))}.")
     return judges
@@ -56,9 +59,9 @@ def read_cases(file: Path, constraint: Constraint) -> list[Judge]:
 def _refuse_other_layouts(name: str, text: str) -> None:
     """They would otherwise get a fault for every line."""
     if text.lstrip().startswith("["):
-        raise ManifestError(f"{name}:1: This is a JSON list. Put a case on each line, as `jq -c '.[]'` does.")
+        raise CliError(f"{name}:1: This is a JSON list. Put a case on each line, as `jq -c '.[]'` does.")
     if re.match(r"\s*\{\s*[\r\n]", text):
-        raise ManifestError(f"{name}:1: A case spans several lines. Put each on one, as `jq -c .` does.")
+        raise CliError(f"{name}:1: A case spans several lines. Put each on one, as `jq -c .` does.")
 
 
 def _parse(line: str) -> dict[str, Any]:

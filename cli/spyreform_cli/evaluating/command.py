@@ -13,16 +13,14 @@ from typing import Annotated, cast
 
 import typer
 
-from spyreform_cli.api_client import ApiKeyFlag, ServerError, TimeoutFlag, is_url, require_url
+from spyreform_cli.api_client import ApiKeyFlag, TimeoutFlag, is_url, require_url
+from spyreform_cli.errors import CliError, file_errors
 from spyreform_cli.evaluating.comparison import Comparison
 from spyreform_cli.evaluating.junit import as_junit
 from spyreform_cli.evaluating.runner import RunOptions, Server, run_suites
 from spyreform_cli.evaluating.runs import Run, Sending
 from spyreform_cli.evaluating.suites import read_suites
 from spyreform_cli.evaluating.text import as_text
-from spyreform_cli.manifests import ManifestError
-from spyreform_cli.terminal import could_not_run
-from spyreform_cli.unreadable import explaining_unreadable
 
 FALLS_SHORT = 1
 
@@ -93,7 +91,7 @@ def eval_(
     """
     _require_one_source(paths, url or [], saved, against)
     if min_pass_percent is not None and math.isnan(min_pass_percent):
-        raise could_not_run("--min-pass-percent takes a number from 0 to 100.")
+        raise CliError("--min-pass-percent takes a number from 0 to 100.")
     if save:
         _require_writable(save)
     options = RunOptions(send, namespace, variants, max_tokens, concurrency, timeout)
@@ -107,7 +105,7 @@ def eval_(
             run, ended_by = asyncio.run(run_suites(suites, Server((url or [])[0], api_key, model), options))
         run = run if min_pass_percent is None else run.needing(min_pass_percent)
         if save:
-            with explaining_unreadable(str(save), ManifestError):
+            with file_errors(save):
                 save.write_text(_as_json(run, None) + "\n", encoding="ascii")
         if against and not (before or ended_by):
             key = api_key if against_api_key is None else against_api_key
@@ -115,10 +113,11 @@ def eval_(
             before, ended_by = asyncio.run(run_suites(suites, other, replace(options, variants=False)))
         if ended_by:
             raise ended_by
-    except (ManifestError, ServerError) as error:
+    except CliError as error:
         if run:  # It may have taken an hour.
             _print(run, None, format)
-        raise could_not_run(*str(error).split("\n")) from error
+        # A server's own message may have several lines.
+        raise CliError(*str(error).split("\n")) from error
     comparison = Comparison.between(before, run) if before else None
     _print(run, comparison, format)
     _end(run, comparison)
@@ -128,11 +127,11 @@ def _require_one_source(
     paths: list[Path] | None, urls: list[str], saved: Path | None, against: str | None
 ) -> None:
     if len(urls) > 1:
-        raise could_not_run("--url is given twice. To compare two servers, give the older one as --against.")
+        raise CliError("--url is given twice. To compare two servers, give the older one as --against.")
     if saved and (paths or urls or is_url(against or "")):
-        raise could_not_run("--saved runs nothing, so it takes no manifests and no URL.")
+        raise CliError("--saved runs nothing, so it takes no manifests and no URL.")
     if not (saved or (paths and urls)):
-        raise could_not_run("Give manifests and a server, as in `spyreform eval schemas --url URL`.")
+        raise CliError("Give manifests and a server, as in `spyreform eval schemas --url URL`.")
     for url in urls:
         require_url(url)
 
@@ -145,7 +144,7 @@ def _require_writable(file: Path) -> None:
         else file.parent.is_dir() and os.access(file.parent, os.W_OK)
     )
     if file.is_dir() or not is_open:
-        raise could_not_run(f"{file} cannot be written. Give --save a file in a folder that exists.")
+        raise CliError(f"{file} cannot be written. Give --save a file in a folder that exists.")
 
 
 def _as_json(run: Run, comparison: Comparison | None) -> str:
@@ -164,6 +163,6 @@ def _end(run: Run, comparison: Comparison | None) -> None:
     if any(each.falls_short and not each.is_undecided for each in run.schemas):
         raise typer.Exit(FALLS_SHORT)
     if undecided := [each.key for each in run.schemas if each.is_undecided]:
-        raise could_not_run(f"The server did not answer cases that decide {', '.join(undecided)}.")
+        raise CliError(f"The server did not answer cases that decide {', '.join(undecided)}.")
     if comparison and not comparison.changes:
-        raise could_not_run("The two runs have no schema in common.")
+        raise CliError("The two runs have no schema in common.")

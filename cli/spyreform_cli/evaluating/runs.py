@@ -9,8 +9,9 @@ from pydantic import Field, ValidationError, computed_field
 
 from spyreform.evaluation import Mismatch, is_enough
 from spyreform.model import Model
+from spyreform_cli.errors import CliError
 from spyreform_cli.evaluating.statistics import wilson_interval
-from spyreform_cli.manifests import ManifestError, read_texts
+from spyreform_cli.manifests import read_texts
 
 NOT_REACHED = "the run ended before it"
 
@@ -102,18 +103,18 @@ class Run(Model):
 
     @classmethod
     def saved_in(cls, file: Path) -> Self:
-        """Raises ManifestError."""
+        """Raises CliError."""
         fix = "Save one with `spyreform eval --save`."
         if file.is_dir():
-            raise ManifestError(f"{file}: This is a folder, not a run. {fix}")
+            raise CliError(f"{file}: This is a folder, not a run. {fix}")
         [(name, text)] = read_texts([file])
         try:
             return cls.model_validate(json.loads(text))
         except json.JSONDecodeError as error:
-            raise ManifestError(f"{name}:{error.lineno}: This is not JSON, so it is no run. {fix}") from error
+            raise CliError(f"{name}:{error.lineno}: This is not JSON, so it is no run. {fix}") from error
         except ValidationError as error:
             first = error.errors()[0]
             place = ".".join(map(str, first["loc"])) or "the file"
-            raise ManifestError(f"{name}: This is not a run ({place}: {first['msg']}). {fix}") from error
+            raise CliError(f"{name}: This is not a run ({place}: {first['msg']}). {fix}") from error
         except (ValueError, RecursionError) as error:
-            raise ManifestError(f"{name}: This is not a run. {fix}") from error
+            raise CliError(f"{name}: This is not a run. {fix}") from error

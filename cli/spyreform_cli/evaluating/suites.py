@@ -8,9 +8,10 @@ from spyreform.definition import Definition
 from spyreform.evaluation import Judge
 from spyreform.evaluation.hopeless import hopeless_cases
 from spyreform.findings import ConstraintError
+from spyreform_cli.errors import CliError
 from spyreform_cli.evaluating.case_files import read_cases
 from spyreform_cli.evaluating.local_check import LocalCheck
-from spyreform_cli.manifests import ManifestError, SchemaManifest, read_schemas
+from spyreform_cli.manifests import SchemaManifest, read_schemas
 from spyreform_cli.results import Result, read_definition
 from spyreform_cli.terminal import tell
 
@@ -26,21 +27,21 @@ class Suite:
 
 
 def read_suites(paths: Sequence[Path], names: Sequence[str], cases: Path | None) -> list[Suite]:
-    """Raises ManifestError."""
+    """Raises CliError."""
     manifests = _chosen(read_schemas(paths), names)
     if cases and len(manifests) > 1:
-        raise ManifestError(f"--cases is for one schema. Choose it with --schema: {_listed(manifests)}.")
+        raise CliError(f"--cases is for one schema. Choose it with --schema: {_listed(manifests)}.")
     # One that cannot be read may have cases, so it is not passed over.
     manifests = [
         each for each in manifests if cases or not each.resource or each.resource.spec.evaluation.cases
     ]
     if not manifests:
-        raise ManifestError("No schema has cases. Add spec.evaluation.cases, or give --cases FILE.")
+        raise CliError("No schema has cases. Add spec.evaluation.cases, or give --cases FILE.")
     suites: dict[str, Suite] = {}
     for manifest in manifests:
         suite = _suite(manifest, cases)
         if (first := suites.setdefault(key := manifest.metadata.key, suite)) is not suite:
-            raise ManifestError(
+            raise CliError(
                 f"{_place(manifest)}: {key} is also at {_place(first.manifest)}. Evaluate each by itself."
             )
     return list(suites.values())
@@ -48,22 +49,22 @@ def read_suites(paths: Sequence[Path], names: Sequence[str], cases: Path | None)
 
 def _chosen(manifests: list[SchemaManifest], names: Sequence[str]) -> list[SchemaManifest]:
     if not manifests:
-        raise ManifestError("There is no StructuredSchema in these manifests.")
+        raise CliError("There is no StructuredSchema in these manifests.")
     for name in names:
         if not any(name in _names(each) for each in manifests):
-            raise ManifestError(f"These manifests have no schema {name}, but {_listed(manifests)}.")
+            raise CliError(f"These manifests have no schema {name}, but {_listed(manifests)}.")
     return [each for each in manifests if not names or _names(each).intersection(names)]
 
 
 def _suite(manifest: SchemaManifest, cases: Path | None) -> Suite:
     if isinstance(definition := read_definition(manifest), Result):
         file = manifest.origin.file
-        raise ManifestError("\n".join(f"{file}:{line}: {finding}" for finding, line in definition.findings))
+        raise CliError("\n".join(f"{file}:{line}: {finding}" for finding, line in definition.findings))
     constraint = definition.constraint
     try:
         check = LocalCheck(definition)
     except ConstraintError as error:
-        raise ManifestError(f"{_place(manifest)}: {error}") from error
+        raise CliError(f"{_place(manifest)}: {error}") from error
     if cases:
         judges = read_cases(cases, constraint)
     else:

@@ -10,15 +10,15 @@ from typing import Annotated
 
 import typer
 
+from spyreform_cli.errors import CliError, file_errors
 from spyreform_cli.generating.from_deployment import from_deployment
 from spyreform_cli.generating.from_manifests import from_manifests
 from spyreform_cli.generating.openapi import openapi_document
 from spyreform_cli.generating.python import python_module
-from spyreform_cli.generating.schemas import CannotGenerateError, GeneratorError, NamedSchema
+from spyreform_cli.generating.schemas import GeneratorError, NamedSchema
 from spyreform_cli.generating.typescript import typescript_module
-from spyreform_cli.manifests import ManifestError, read_schemas
-from spyreform_cli.terminal import could_not_run, printable, tell
-from spyreform_cli.unreadable import explaining_unreadable
+from spyreform_cli.manifests import read_schemas
+from spyreform_cli.terminal import print_lines, tell
 
 OUT_OF_DATE = 1
 
@@ -67,34 +67,32 @@ def generate(
     Exits 1 if --check finds a difference, and 2 if it could not run.
     """
     if bool(paths) == bool(url):
-        raise could_not_run("Give either the paths of manifests, or --url.")
+        raise CliError("Give either the paths of manifests, or --url.")
     if url and not url.startswith(("http://", "https://")):
-        raise could_not_run(f"{url} is not a URL. Begin it with http:// or https://.")
+        raise CliError(f"{url} is not a URL. Begin it with http:// or https://.")
     if url and namespace:
-        raise could_not_run("--namespace is for manifests. With --url, choose schemas with --schema.")
+        raise CliError("--namespace is for manifests. With --url, choose schemas with --schema.")
     if namespace is not None and not re.fullmatch("[a-z0-9-]{1,63}", namespace):
-        raise could_not_run(f"{namespace!r} is not a namespace. Use lower-case letters, digits and -.")
+        raise CliError(f"{namespace!r} is not a namespace. Use lower-case letters, digits and -.")
     if check and not output:
-        raise could_not_run("--check needs --output, the file to compare with.")
+        raise CliError("--check needs --output, the file to compare with.")
     wanted, place = schema or [], url or ", ".join(map(str, paths or []))
+    if url:
+        schemas = asyncio.run(from_deployment(url, api_key, timeout, wanted))
+    else:
+        schemas = _read(paths or [], namespace, wanted, output)
+    _require(schemas, wanted, place)
     try:
-        if url:
-            schemas = asyncio.run(from_deployment(url, api_key, timeout, wanted))
-        else:
-            schemas = _read(paths or [], namespace, wanted, output)
-        _require(schemas, wanted, place)
         text = _WRITERS[target](sorted(schemas, key=lambda each: each.key))
     except GeneratorError as error:
         cause, *details = error.args
         advice = "If one schema is the cause, --schema helps to find it."
-        raise could_not_run(f"{place}: {cause}", *details, advice) from error
-    except (CannotGenerateError, ManifestError) as error:
-        raise could_not_run(*error.args) from error
+        raise CliError(f"{place}: {cause}", *details, advice) from error
     if output is None:
         # As bytes, so that neither the locale nor the platform changes it.
         typer.echo(text.encode(), nl=False)
         return
-    with explaining_unreadable(str(output), could_not_run):
+    with file_errors(output):
         if check:
             _compare(output, text)
         else:
@@ -106,16 +104,16 @@ def _read(
 ) -> list[NamedSchema]:
     manifests = read_schemas(paths)
     if output and output.resolve() in {Path(each.origin.file).resolve() for each in manifests}:
-        raise CannotGenerateError(f"{output}: This is one of the manifests. Give --output another file.")
+        raise CliError(f"{output}: This is one of the manifests. Give --output another file.")
     return from_manifests(manifests, namespace, wanted)
 
 
 def _require(schemas: Sequence[NamedSchema], wanted: Sequence[str], place: str) -> None:
     found = {name for each in schemas for name in (each.name, each.key)}
     if missing := [name for name in wanted if name not in found]:
-        raise CannotGenerateError(*(f"{place}: There is no schema {name}." for name in missing))
+        raise CliError(*(f"{place}: There is no schema {name}." for name in missing))
     if not schemas:
-        raise CannotGenerateError(f"{place}: There is no StructuredSchema to generate for.")
+        raise CliError(f"{place}: There is no StructuredSchema to generate for.")
 
 
 def _compare(file: Path, text: str) -> None:
@@ -123,9 +121,7 @@ def _compare(file: Path, text: str) -> None:
         tell(f"{file} does not exist. Run the same command without --check.")
         raise typer.Exit(OUT_OF_DATE)
     if (written := file.read_text(encoding="utf-8-sig")) != text:
-        for line in difflib.unified_diff(
-            written.split("\n"), text.split("\n"), str(file), "generated", lineterm=""
-        ):
-            typer.echo(printable(line))
+        old, new = written.split("\n"), text.split("\n")
+        print_lines(*difflib.unified_diff(old, new, str(file), "generated", lineterm=""))
         tell(f"{file} is out of date. Run the same command without --check.")
         raise typer.Exit(OUT_OF_DATE)

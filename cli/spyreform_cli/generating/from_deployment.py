@@ -12,9 +12,9 @@ from spyreform.constraint import Constraint, Kind
 from spyreform.findings import ConstraintError
 from spyreform.model import Model
 from spyreform.validation import OutputValidator
-from spyreform_cli.api_client import ServerError
 from spyreform_cli.bench.server import SidecarClient
-from spyreform_cli.generating.schemas import CannotGenerateError, NamedSchema, is_wanted
+from spyreform_cli.errors import CliError
+from spyreform_cli.generating.schemas import NamedSchema, is_wanted
 from spyreform_cli.terminal import tell
 
 _Word = Annotated[str, Field(pattern=r"^[A-Za-z0-9_.-]+$")]
@@ -41,17 +41,15 @@ class _Served(Model):
 async def from_deployment(
     url: str, api_key: str | None, timeout: int, wanted: Sequence[str]
 ) -> list[NamedSchema]:
-    """Raises CannotGenerateError."""
+    """Raises CliError."""
     async with aiohttp.ClientSession(timeout=aiohttp.ClientTimeout(total=timeout)) as session:
         client = SidecarClient(session, url, api_key)
         try:
             entries = _Listing.model_validate(await client.schemas()).data
             chosen = [each for each in entries if is_wanted(each.namespace, each.name, wanted)]
             return [schema for entry in chosen if (schema := await _fetch(client, url, entry))]
-        except ServerError as error:
-            raise CannotGenerateError(str(error)) from error
         except ValidationError as error:
-            raise CannotGenerateError(
+            raise CliError(
                 f"{url} does not describe schemas as a sidecar does. Is it a Spyreform deployment?"
             ) from error
 
@@ -61,7 +59,7 @@ async def _fetch(client: SidecarClient, url: str, entry: _Entry) -> NamedSchema 
     if entry.revision is None:
         # To leave out one that is warming would make the output depend on the moment.
         if entry.state != SchemaState.REJECTED:
-            raise CannotGenerateError(f"{url}: {key} is still being compiled and warmed. Try again shortly.")
+            raise CliError(f"{url}: {key} is still being compiled and warmed. Try again shortly.")
         tell(f"{url}: {key} is left out, because the deployment rejected it.")
         return None
     # By revision, so that an edit since the listing is an error.
@@ -71,7 +69,7 @@ async def _fetch(client: SidecarClient, url: str, entry: _Entry) -> NamedSchema 
     try:
         OutputValidator(constraint)
     except ConstraintError as error:
-        raise CannotGenerateError(f"{url}: {key}: {error}") from error
+        raise CliError(f"{url}: {key}: {error}") from error
     return NamedSchema(
         namespace=entry.namespace,
         name=entry.name,

@@ -9,7 +9,8 @@ from spyreform.documents.json_text import read_json
 from spyreform.findings import ConstraintError
 from spyreform.validation import OutputValidator
 from spyreform.verdict import Verdict
-from spyreform_cli.generating.schemas import CannotGenerateError, NamedSchema, is_wanted
+from spyreform_cli.errors import CliError
+from spyreform_cli.generating.schemas import NamedSchema, is_wanted
 from spyreform_cli.manifests import SchemaManifest
 from spyreform_cli.results import Result, read_definition
 
@@ -17,7 +18,7 @@ from spyreform_cli.results import Result, read_definition
 def from_manifests(
     manifests: Sequence[SchemaManifest], namespace: str | None, wanted: Sequence[str]
 ) -> list[NamedSchema]:
-    """`namespace` is for the manifests that name none. Raises CannotGenerateError, with every fault."""
+    """`namespace` is for the manifests that name none. Raises CliError, with every fault."""
     schemas: dict[str, NamedSchema] = {}
     faults: list[str] = []
     for manifest in manifests:
@@ -44,7 +45,7 @@ def from_manifests(
                 " Give each a namespace, or generate for one of them at a time."
             )
     if faults:
-        raise CannotGenerateError(*faults)
+        raise CliError(*faults)
     return list(schemas.values())
 
 

@@ -7,7 +7,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from spyreform_cli.generating.schemas import CannotGenerateError, GeneratorError
+from spyreform_cli.errors import CliError
+from spyreform_cli.generating.schemas import GeneratorError
 
 PACKAGE, VERSION = "json-schema-to-typescript", "17.0.2"
 
@@ -20,7 +21,7 @@ _ADVICE = (
 
 
 def declarations(schema: dict[str, Any]) -> str:
-    """Raises CannotGenerateError."""
+    """Raises CliError."""
     command = _command()
     with TemporaryDirectory() as folder:
         (file := Path(folder, "answers.json")).write_text(json.dumps(schema))
@@ -40,7 +41,7 @@ def _command() -> list[str]:
     if npx := shutil.which("npx"):
         # npx takes the copy in the user's project if it has this version, and else downloads one once.
         return [npx, "--yes", "--ignore-scripts", f"{PACKAGE}@{VERSION}"]
-    raise CannotGenerateError(
+    raise CliError(
         f"TypeScript types come from {PACKAGE} {VERSION}, and neither its json2ts nor npx is on PATH."
         " Install Node.js 22.19 or later, which includes npx."
     )

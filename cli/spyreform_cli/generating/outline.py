@@ -14,6 +14,7 @@ from spyreform.findings import ConstraintError, FindingCode
 from spyreform.pointers import follow, steps
 from spyreform.schema.keywords import DEFINITIONS, TYPES
 from spyreform.schema.source import Source
+from spyreform_cli.errors import CliError
 from spyreform_cli.generating.alternatives import (
     ITEM_KEYWORDS,
     MEMBER_KEYWORDS,
@@ -24,7 +25,7 @@ from spyreform_cli.generating.alternatives import (
 )
 from spyreform_cli.generating.comments import comment_lines
 from spyreform_cli.generating.names import TypeNames, pascal_case
-from spyreform_cli.generating.schemas import CannotGenerateError, NamedSchema
+from spyreform_cli.generating.schemas import NamedSchema
 
 Schema = dict[str, Any]
 
@@ -36,15 +37,15 @@ MAX_NAME_LENGTH = 60
 
 
 def outline(schemas: Sequence[NamedSchema], names: TypeNames) -> dict[str, Schema]:
-    """Definitions by type name, which refer to each other under `#/$defs`. Raises CannotGenerateError."""
+    """Definitions by type name, which refer to each other under `#/$defs`. Raises CliError."""
     definitions: dict[str, Schema] = {}
     for schema in schemas:
         try:
             definitions |= _Outliner(schema.answer_schema(), names.roots[schema.key], names).definitions()
         except ConstraintError as error:
-            raise CannotGenerateError(f"{schema.origin}: {schema.key}: {error}") from error
+            raise CliError(f"{schema.origin}: {schema.key}: {error}") from error
         except RecursionError as error:
-            raise CannotGenerateError(
+            raise CliError(
                 f"{schema.origin}: {schema.key}: Its references are chained too deeply."
             ) from error
     return definitions

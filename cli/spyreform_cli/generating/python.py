@@ -6,12 +6,13 @@ from importlib.util import find_spec
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from spyreform_cli.errors import CliError
 from spyreform_cli.generating.comments import NOTICE, about_call
 from spyreform_cli.generating.fields import field_names
 from spyreform_cli.generating.names import TypeNames, snake_case
 from spyreform_cli.generating.outline import Schema, outline
 from spyreform_cli.generating.recursive_aliases import quote_recursive_aliases
-from spyreform_cli.generating.schemas import CannotGenerateError, GeneratorError, NamedSchema
+from spyreform_cli.generating.schemas import GeneratorError, NamedSchema
 
 _IMPORTS = [
     "collections.abc.Iterable",
@@ -57,7 +58,7 @@ _CALL = '''\
 
 
 def python_module(schemas: Sequence[NamedSchema]) -> str:
-    """Raises CannotGenerateError."""
+    """Raises CliError."""
     names = TypeNames(schemas)
     with TemporaryDirectory() as folder:
         # The generator would take its layout from the nearest pyproject.toml.
@@ -71,7 +72,7 @@ def python_module(schemas: Sequence[NamedSchema]) -> str:
 
 def _types(definitions: dict[str, Schema], settings: Path) -> str:
     if not find_spec("datamodel_code_generator"):
-        raise CannotGenerateError(
+        raise CliError(
             "Python types need datamodel-code-generator, which Spyreform's image leaves out."
             " Install the command with pip, and run it from there."
         )

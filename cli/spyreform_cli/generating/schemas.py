@@ -7,13 +7,10 @@ from typing import Any
 
 from spyreform.constraint import Constraint, Kind
 from spyreform.documents.json_text import read_json
+from spyreform_cli.errors import CliError
 
 
-class CannotGenerateError(Exception):
-    """Each argument is a line that names a cause."""
-
-
-class GeneratorError(CannotGenerateError):
+class GeneratorError(CliError):
     """A generator failed. It reads all the schemas at once, and so names no file."""
 
 

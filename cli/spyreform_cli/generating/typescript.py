@@ -49,7 +49,7 @@ export async function ask{type}(
 
 
 def typescript_module(schemas: Sequence[NamedSchema]) -> str:
-    """Raises CannotGenerateError."""
+    """Raises CliError."""
     names = TypeNames(schemas)
     # The generator declares what its root reaches.
     answers = {

@@ -11,13 +11,13 @@ from urllib.parse import quote
 from spyreform.pointers import child, follow, parent, steps
 from spyreform.schema.drafts import Draft
 from spyreform.schema.keywords import ANNOTATIONS, ASSERTIONS, DEFINITIONS, DYNAMIC_REFERENCES, children
+from spyreform_cli.errors import CliError
 from spyreform_cli.importing.dialects import drop_harmless_faults, modernised, with_ecma_patterns, with_null
 from spyreform_cli.importing.discriminators import UNIONS, Discriminators, TaggedUnion
 from spyreform_cli.importing.editing import Schema
 from spyreform_cli.importing.kubernetes import with_extensions_restated
 from spyreform_cli.importing.notes import NOTES, add_note
 from spyreform_cli.importing.references import Files, Location
-from spyreform_cli.importing.result import CannotImportError
 
 _EXPECTED_TYPES = (
     ("$ref", str, "text, so quote one that begins with #"),
@@ -82,10 +82,10 @@ class _Bundler:
         if not isinstance(original, dict):
             return original
         if dynamic := next((keyword for keyword in DYNAMIC_REFERENCES if keyword in original), None):
-            raise CannotImportError(f"{location}: {dynamic} cannot be bundled. Replace it with $ref.")
+            raise CliError(f"{location}: {dynamic} cannot be bundled. Replace it with $ref.")
         for keyword, kind, what in _EXPECTED_TYPES:
             if keyword in original and not isinstance(original[keyword], kind):
-                raise CannotImportError(f"{location}: {keyword} must be {what}.")
+                raise CliError(f"{location}: {keyword} must be {what}.")
         union = None if part.is_base or inherits else self._discriminators.union_at(location)
         schema = self._own_keywords(part, is_union=bool(union))
         if "$ref" in schema:
@@ -100,8 +100,8 @@ class _Bundler:
             schema |= self._tagged(location, union)
         try:
             schema = with_ecma_patterns(with_extensions_restated(schema))
-        except CannotImportError as error:
-            raise CannotImportError(f"{location}: {error}") from error
+        except CliError as error:
+            raise CliError(f"{location}: {error}") from error
         return with_null(schema) if self._draft else modernised(schema)
 
     def _own_keywords(self, part: _Part, *, is_union: bool) -> Schema:

@@ -3,8 +3,9 @@
 import re
 from pathlib import Path
 
+from spyreform_cli.errors import CliError
 from spyreform_cli.importing.pydantic_types import restate_types
-from spyreform_cli.importing.result import CannotImportError, ImportedConstraint, not_carried_over
+from spyreform_cli.importing.result import ImportedConstraint, not_carried_over
 from spyreform_cli.importing.workers import WorkerFailedError, run_worker
 
 _WORKER = Path(__file__).with_name("class_worker.py")
@@ -17,7 +18,7 @@ def is_class(source: str) -> bool:
 
 def from_class(source: str, python: Path) -> ImportedConstraint:
     if not (parts := _CLASS.fullmatch(source)):
-        raise CannotImportError(f"{source}: Name a class, as in models.py:Ticket or shop.models:Ticket.")
+        raise CliError(f"{source}: Name a class, as in models.py:Ticket or shop.models:Ticket.")
     module, name = parts.groups()
     try:
         # Isolated from the current folder, where a types.py would hide the one that Pydantic needs.
@@ -26,11 +27,11 @@ def from_class(source: str, python: Path) -> ImportedConstraint:
     except WorkerFailedError as error:
         lacks_package = re.search("ModuleNotFoundError|is not installed", str(error))
         hint = " Name your project's interpreter with --python." if lacks_package else ""
-        raise CannotImportError(f"{error}{hint}") from error
+        raise CliError(f"{error}{hint}") from error
     try:
         restate_types(description["schema"])
-    except CannotImportError as error:
-        raise CannotImportError(f"{source}: {error}") from error
+    except CliError as error:
+        raise CliError(f"{source}: {error}") from error
     return ImportedConstraint(
         name.rpartition(".")[2],
         description["schema"],

@@ -11,14 +11,15 @@ import typer
 from spyreform.constraint import Kind
 from spyreform.documents.yaml_writer import to_yaml
 from spyreform.findings import ConstraintError
+from spyreform_cli.errors import CliError
 from spyreform_cli.importing.bounds import DEFAULT_MAX_ITEMS, DEFAULT_MAX_LENGTH
 from spyreform_cli.importing.directions import Body
 from spyreform_cli.importing.manifest import manifest_for, name_for
 from spyreform_cli.importing.manifest_file import ManifestFile
 from spyreform_cli.importing.preparing import Choices, prepare
-from spyreform_cli.importing.result import CannotImportError, ImportedConstraint
+from spyreform_cli.importing.result import ImportedConstraint
 from spyreform_cli.importing.sources import SourceType, import_sources
-from spyreform_cli.terminal import could_not_run, printable, tell
+from spyreform_cli.terminal import printable, tell
 
 OUT_OF_DATE = 1
 
@@ -88,9 +89,9 @@ def import_(
     Properties keep their order, and standard error names what is not carried over. References to local files are bundled, and nothing is fetched. Importing a class or a Zod schema runs its module. Exits 1 if --check finds a difference, and 2 if a source cannot be imported.
     """  # noqa: E501
     if check and not update:
-        raise could_not_run("--check compares with a manifest. Name it with --update FILE.")
+        raise CliError("--check compares with a manifest. Name it with --update FILE.")
     if update and description:
-        raise could_not_run(f"--update changes only the constraint. Edit the description in {update}.")
+        raise CliError(f"--update changes only the constraint. Edit the description in {update}.")
     choices = Choices(max_length, max_items, not no_default_bounds, not no_close, body)
     try:
         file = ManifestFile(update) if update else None
@@ -110,16 +111,11 @@ def import_(
                 file.update(manifest)
             if file.changed and not check:
                 file.save()
-    except CannotImportError as error:
-        raise could_not_run(str(error)) from error
     except RecursionError as error:
-        raise could_not_run(
-            f"{', '.join(sources)}: It is nested too deeply, or refers only to itself."
-        ) from error
+        raise CliError(f"{', '.join(sources)}: It is nested too deeply, or refers only to itself.") from error
     if not file:
         typer.echo("---\n".join(map(to_yaml, manifests)).encode(), nl=False)
-    for note in notes:
-        tell(note)
+    tell(*notes)
     if file:
         _report(file, str(update), check=check)
 
@@ -131,7 +127,7 @@ def _names(imported: list[ImportedConstraint], name: str | None) -> list[str]:
         sources = dict.fromkeys(
             each.source for each, its in zip(imported, names, strict=True) if its == commonest
         )
-        raise CannotImportError(
+        raise CliError(
             f"{', '.join(sources)}: {count} schemas would be named {commonest}. Import them one at a time."
         )
     return names
@@ -147,13 +143,12 @@ def _prepared_manifest(
     try:
         notes = prepare(imported, choices)
     except ConstraintError as error:
-        raise CannotImportError(f"{imported.source}: {error}") from error
+        raise CliError(f"{imported.source}: {error}") from error
     return manifest_for(imported, name, namespace), [*imported.notes, *notes]
 
 
 def _report(file: ManifestFile, path: str, *, check: bool) -> None:
-    for note in file.notes:
-        tell(note)
+    tell(*file.notes)
     if not file.changed:
         tell(f"{path} is up to date.")
     elif not check:

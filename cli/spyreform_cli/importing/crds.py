@@ -6,11 +6,12 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from spyreform.schema.keywords import subschemas
+from spyreform_cli.errors import CliError
 from spyreform_cli.importing.bundling import bundle
 from spyreform_cli.importing.editing import Schema
 from spyreform_cli.importing.files import shown
 from spyreform_cli.importing.kubernetes import as_resource
-from spyreform_cli.importing.result import CannotImportError, ImportedConstraint
+from spyreform_cli.importing.result import ImportedConstraint
 from spyreform_cli.importing.selection import check_selection
 
 _GO_DURATION = r"^(0|([0-9]{1,5}(\.[0-9]+)?(ns|us|µs|ms|s|m|h))+)$"
@@ -67,7 +68,7 @@ def _versions(path: Path, definition: Any) -> list[_Version]:
             for each in spec["versions"]
         ]
     except (LookupError, TypeError, ValueError) as error:
-        raise CannotImportError(
+        raise CliError(
             f"{shown(path)}: A CustomResourceDefinition needs spec.group, spec.names.kind, and spec.versions"
             " that each have a name and a schema.openAPIV3Schema."
         ) from error

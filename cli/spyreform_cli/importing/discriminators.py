@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 
 from spyreform.documents import compact_json
 from spyreform.schema.keywords import DEFINITIONS
+from spyreform_cli.errors import CliError
 from spyreform_cli.importing.editing import common_values
 from spyreform_cli.importing.references import File, Files, Location
-from spyreform_cli.importing.result import CannotImportError
 
 SECTIONS = (("components", "schemas"), *((each,) for each in DEFINITIONS))
 UNIONS = ("oneOf", "anyOf")
@@ -78,7 +78,7 @@ class Discriminators:
         discriminator = parent.value["discriminator"]
         mapping = discriminator.get("mapping") or {} if isinstance(discriminator, dict) else {}
         if not isinstance(mapping, dict):
-            raise CannotImportError(f"{parent}: The discriminator's mapping must be an object.")
+            raise CliError(f"{parent}: The discriminator's mapping must be an object.")
         named = {each.name: each for file in (self._files.first, parent.file) for each in _components(file)}
         mapped: dict[Location, list[str]] = {}
         for tag, reference in mapping.items():
@@ -122,7 +122,7 @@ class Discriminators:
             parts = each.inside("allOf").members()
             if isinstance(reference := each.value.get("$ref"), str):
                 # A component that nothing needs may be broken. The bundler reports those that are needed.
-                with suppress(CannotImportError):
+                with suppress(CliError):
                     parts.append(self._files.target(each, reference))
             found += [part for part in parts if part not in found and isinstance(part.value, dict)]
         return found
@@ -143,7 +143,7 @@ class Discriminators:
         components: dict[Location, str] = {}
         for file in list(self._files.opened.values()):
             for each in _components(file):
-                with suppress(CannotImportError):
+                with suppress(CliError):
                     if not (isinstance(each.value, dict) and str(each.value.get("$ref")).startswith("#")):
                         components.setdefault(self._resolved(each), each.name)
         return components

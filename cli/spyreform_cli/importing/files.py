@@ -11,10 +11,9 @@ from spyreform.documents import DocumentError, parse_document
 from spyreform.documents.json_text import read_json
 from spyreform.documents.limits import exact_fraction
 from spyreform.findings import FindingCode
-from spyreform_cli.importing.result import CannotImportError
+from spyreform_cli.errors import CliError, file_errors
 from spyreform_cli.importing.yaml_scalars import read_with_declared_types
 from spyreform_cli.manifests import STDIN, SUFFIXES
-from spyreform_cli.unreadable import explaining_unreadable
 
 # Broken JSON is often valid YAML with another meaning.
 _JSON = re.compile(r'\s*(\[\s*)?\{\s*("|//|/\*)')
@@ -34,7 +33,7 @@ def is_json_lines(path: Path) -> bool:
 
 
 def read_text(path: Path) -> str:
-    with explaining_unreadable(shown(path), CannotImportError):
+    with file_errors(shown(path)):
         return (sys.stdin.buffer.read() if path == STDIN else path.read_bytes()).decode("utf-8-sig")
 
 
@@ -43,13 +42,13 @@ def read_document(path: Path) -> Any:
     if is_json_lines(path):
         return list(read_values(path))
     if not (text := read_text(path)).strip():
-        raise CannotImportError(f"{shown(path)}: It is empty.")
+        raise CliError(f"{shown(path)}: It is empty.")
     try:
         return _from_json(text) if path.suffix.lower() == ".json" or _JSON.match(text) else _from_yaml(text)
     except DocumentError as error:
         if path.suffix.lower() in ("", *SUFFIXES):
-            raise CannotImportError(f"{shown(path)}: {error}") from error
-        raise CannotImportError(
+            raise CliError(f"{shown(path)}: {error}") from error
+        raise CliError(
             f"{shown(path)}: Only JSON and YAML are read, so make a JSON Schema of a {path.suffix} file."
             f" If it is one already: {error}"
         ) from error
@@ -63,15 +62,15 @@ def read_values(path: Path) -> Iterator[Any]:
             end = json.JSONDecoder().raw_decode(text, value.start())[1]
             yield _from_json(text[value.start() : end])
         except json.JSONDecodeError as error:
-            raise CannotImportError(
+            raise CliError(
                 f"{shown(path)}:{error.lineno}: This is not JSON at column {error.colno}: {error.msg}."
                 " Give one JSON value after another, with nothing between them."
             ) from error
         except (RecursionError, ValueError) as error:
             line = text.count("\n", 0, value.start()) + 1
-            raise CannotImportError(f"{shown(path)}:{line}: {error}") from error
+            raise CliError(f"{shown(path)}:{line}: {error}") from error
     if not end:
-        raise CannotImportError(f"{shown(path)}: It holds no output.")
+        raise CliError(f"{shown(path)}: It holds no output.")
 
 
 def _from_json(text: str) -> Any:

@@ -14,7 +14,8 @@ from spyreform.schema.keywords import subschemas
 from spyreform.schema.source import Source
 from spyreform.validation import OutputValidator
 from spyreform_cli.admission import admit
-from spyreform_cli.importing.result import CannotImportError, ImportedConstraint
+from spyreform_cli.errors import CliError
+from spyreform_cli.importing.result import ImportedConstraint
 
 MAX_DESCRIPTION_LENGTH = 4096
 CONSTRAINT_FIELDS = ("jsonSchema", "regex", "choice", "grammar", "structuralTag")
@@ -34,9 +35,7 @@ def name_for(imported: ImportedConstraint) -> str:
     name = "-".join(_WORD.findall(spelt))
     # Without the letters of another script, what is left would be a name that nobody chose.
     if not name or any(each.isalnum() and not each.isascii() for each in spelt):
-        raise CannotImportError(
-            f"{imported.source}: It suggests no name in Latin letters. Give one with --name."
-        )
+        raise CliError(f"{imported.source}: It suggests no name in Latin letters. Give one with --name.")
     return name.lower()
 
 
@@ -51,9 +50,7 @@ def _in_ascii(character: str) -> str:
 
 def manifest_for(imported: ImportedConstraint, name: str, namespace: str | None) -> dict[str, Any]:
     if namespace and not _NAMESPACE.fullmatch(namespace):
-        raise CannotImportError(
-            f"{namespace!r} is not a valid namespace. Use lower-case letters, digits and -"
-        )
+        raise CliError(f"{namespace!r} is not a valid namespace. Use lower-case letters, digits and -")
     spec: dict[str, Any] = {}
     if description := imported.description or _own_description(imported):
         spec["description"] = description
@@ -80,7 +77,7 @@ def _own_description(imported: ImportedConstraint) -> str:
 def _verify(imported: ImportedConstraint, manifest: dict[str, Any]) -> None:
     spec, field_errors = admit(manifest, StructuredSchemaSpec)[1:]
     if spec is None:
-        raise CannotImportError(f"{imported.source}: {field_errors[0].message} {field_errors[0].fix}")
+        raise CliError(f"{imported.source}: {field_errors[0].message} {field_errors[0].fix}")
     try:
         OutputValidator(Constraint.from_spec(spec))
         if imported.kind is Kind.JSON:
@@ -93,4 +90,4 @@ def _verify(imported: ImportedConstraint, manifest: dict[str, Any]) -> None:
             if imported.kind is Kind.JSON
             else error.finding
         )
-        raise CannotImportError(f"{imported.source}: {finding}") from error
+        raise CliError(f"{imported.source}: {finding}") from error

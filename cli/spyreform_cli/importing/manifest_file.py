@@ -17,12 +17,11 @@ from spyreform.documents.yaml_writer import to_yaml
 from spyreform.findings import ConstraintError, Finding, FindingCode
 from spyreform.rules import RuleSet
 from spyreform.validation import OutputValidator
+from spyreform_cli.errors import CliError, file_errors
 from spyreform_cli.importing.manifest import CONSTRAINT_FIELDS
-from spyreform_cli.importing.result import CannotImportError
 from spyreform_cli.importing.updating import spec_of, with_constraint
-from spyreform_cli.manifests import ManifestError, SchemaManifest, schemas_in
+from spyreform_cli.manifests import SchemaManifest, schemas_in
 from spyreform_cli.results import Result, read_definition
-from spyreform_cli.unreadable import explaining_unreadable
 
 _BYTE_ORDER_MARK = "\ufeff"
 
@@ -37,7 +36,7 @@ class ManifestFile:
         self.differences: list[str] = []
         """The lines of a unified diff."""
         self._path = path
-        with explaining_unreadable(str(path), CannotImportError):
+        with file_errors(path):
             text = path.read_bytes().decode()
         self._mark = _BYTE_ORDER_MARK * text.startswith(_BYTE_ORDER_MARK)
         self._text = text.removeprefix(_BYTE_ORDER_MARK)
@@ -67,7 +66,7 @@ class ManifestFile:
     def save(self) -> None:
         """All at once, so that a full disk or an interruption leaves the old text."""
         target = self._path.resolve()
-        with explaining_unreadable(str(self._path), CannotImportError):
+        with file_errors(self._path):
             # To rename over a read-only file would succeed.
             target.open("r+b").close()
             with tempfile.TemporaryDirectory(dir=target.parent, prefix=".") as folder:
@@ -77,14 +76,9 @@ class ManifestFile:
                 new.replace(target)
 
     def _schemas(self) -> list[SchemaManifest]:
-        try:
-            schemas = schemas_in(str(self._path), self._text)
-        except ManifestError as error:
-            raise CannotImportError(str(error)) from error
+        schemas = schemas_in(str(self._path), self._text)
         if not schemas:
-            raise CannotImportError(
-                f"{self._path}: It holds no StructuredSchema. Import one without --update first."
-            )
+            raise CliError(f"{self._path}: It holds no StructuredSchema. Import one without --update first.")
         return schemas
 
     def _find(self, name: str, namespace: str | None) -> SchemaManifest:
@@ -101,7 +95,7 @@ class ManifestFile:
             each.metadata.key if each.names_namespace else each.metadata.name for each in schemas
         )
         wanted = f"{namespace}/{name}" if namespace else name
-        raise CannotImportError(
+        raise CliError(
             f"{self._path}: It has {len(found) or 'no'} schemas named {wanted}. It holds {listed}."
             " Say which to update, with --name and --namespace."
         )

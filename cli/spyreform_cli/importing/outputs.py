@@ -9,22 +9,23 @@ from genson import SchemaBuilder  # type: ignore[import-untyped]
 
 from spyreform.documents import compact_json
 from spyreform.pointers import child
+from spyreform_cli.errors import CliError
 from spyreform_cli.importing.files import read_values, shown, title_of
-from spyreform_cli.importing.result import CannotImportError, ImportedConstraint
+from spyreform_cli.importing.result import ImportedConstraint
 
 
 def from_outputs(paths: Sequence[Path], split_lists: bool | None) -> ImportedConstraint:
     # Through JSON, because GenSON knows no Decimal.
     outputs = [json.loads(compact_json(output)) for path in paths for output in read_values(path)]
     if split_lists is None and len(outputs) == 1 and isinstance(outputs[0], list):
-        raise CannotImportError(
+        raise CliError(
             f"{shown(paths[0])}: It holds one list. Add --split-lists if each item is an output,"
             " or --keep-lists if the list is."
         )
     if split_lists:
         outputs = [item for each in outputs for item in (each if isinstance(each, list) else [each])]
     if not outputs:
-        raise CannotImportError(f"{shown(paths[0])}: Its list is empty.")
+        raise CliError(f"{shown(paths[0])}: Its list is empty.")
     builder = SchemaBuilder(schema_uri=None)
     for output in outputs:
         builder.add_object(output)

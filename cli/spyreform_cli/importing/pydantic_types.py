@@ -7,6 +7,7 @@ from typing import Any
 
 from spyreform.documents import compact_json
 from spyreform.schema.keywords import ANNOTATIONS, listed_types, subschemas
+from spyreform_cli.errors import CliError
 from spyreform_cli.importing import pydantic_texts
 from spyreform_cli.importing.aliases import place_aliases
 from spyreform_cli.importing.editing import (
@@ -19,7 +20,7 @@ from spyreform_cli.importing.editing import (
 )
 from spyreform_cli.importing.formats import EMAIL
 from spyreform_cli.importing.notes import NOTES, add_note
-from spyreform_cli.importing.result import CannotImportError, not_carried_over
+from spyreform_cli.importing.result import not_carried_over
 from spyreform_cli.importing.text_numbers import as_text
 
 FACTS = "x-pydantic"
@@ -47,8 +48,8 @@ def restate_types(root: Schema) -> None:
     for pointer, schema, facts in nodes:
         try:
             _restate(root, schema, facts)
-        except CannotImportError as error:
-            raise CannotImportError(f"{pointer or '/'}: {error}") from error
+        except CliError as error:
+            raise CliError(f"{pointer or '/'}: {error}") from error
     with pruning_definitions(root):
         for _, schema, facts in nodes:
             if facts.get("type") == "dict":

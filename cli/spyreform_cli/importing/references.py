@@ -8,8 +8,8 @@ from urllib.parse import unquote, urldefrag, urljoin, urlsplit
 from spyreform.pointers import child, follow, steps
 from spyreform.schema.drafts import Draft
 from spyreform.schema.source import Source
+from spyreform_cli.errors import CliError
 from spyreform_cli.importing.files import read_document, shown, title_of
-from spyreform_cli.importing.result import CannotImportError
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,13 +64,9 @@ class Files:
                 file = self._open(location, address)
                 pointer = file.source.resolve("", f"#{fragment}")
         except ValueError as error:
-            raise CannotImportError(
-                f"{location}: The reference {reference} is malformed: {error}."
-            ) from error
+            raise CliError(f"{location}: The reference {reference} is malformed: {error}.") from error
         if pointer is None:
-            raise CannotImportError(
-                f"{location}: The reference {reference} leads nowhere in {shown(file.path)}."
-            )
+            raise CliError(f"{location}: The reference {reference} leads nowhere in {shown(file.path)}.")
         return Location(file, pointer)
 
     def _open(self, location: Location, address: str) -> File:
@@ -81,15 +77,15 @@ class Files:
         path = location.file.path.parent / unquote(relative)
         is_remote = any(urlsplit(relative)[:2])
         if is_remote or (relative != address and not path.exists()):
-            raise CannotImportError(
+            raise CliError(
                 f"{location}: {address} is not a local file, and nothing is fetched."
                 " Save it beside this one, and refer to it by its file name."
             )
         if path.resolve() not in self.opened:
             try:
                 self.opened[path.resolve()] = _file(path, read_document(path), location.file.draft)
-            except CannotImportError as error:
-                raise CannotImportError(f"{error} It is referred to at {location}.") from error
+            except CliError as error:
+                raise CliError(f"{error} It is referred to at {location}.") from error
         return self.opened[path.resolve()]
 
 
@@ -99,4 +95,4 @@ def _file(path: Path, document: Any, inherited: Draft | None) -> File:
     try:
         return File(path, Source(document), draft)
     except ValueError as error:
-        raise CannotImportError(f"{shown(path)}: An $id is malformed: {error}.") from error
+        raise CliError(f"{shown(path)}: An $id is malformed: {error}.") from error

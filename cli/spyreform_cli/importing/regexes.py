@@ -11,6 +11,7 @@ from spyreform.patterns.cursor import Cursor
 from spyreform.patterns.tree import ANY_CHARACTER, Characters
 from spyreform.patterns.unicode_classes import unicode_class
 from spyreform.schema.validators import build_validator
+from spyreform_cli.errors import CliError
 from spyreform_cli.importing.character_sets import (
     ASCII,
     COMMON_CHARACTERS,
@@ -23,7 +24,6 @@ from spyreform_cli.importing.character_sets import (
     shorthand_class,
     spelt,
 )
-from spyreform_cli.importing.result import CannotImportError
 from spyreform_cli.importing.word_boundaries import without_word_boundaries
 
 MAX_RANGES = 48
@@ -76,12 +76,12 @@ def compiles(pattern: str) -> bool:
 
 
 def translate(pattern: str, dialect: Dialect, flags: str = "") -> Translation:
-    """`flags` are letters, as in `(?i)`. Raises CannotImportError."""
+    """`flags` are letters, as in `(?i)`. Raises CliError."""
     translator = _Translator(pattern, dialect, flags)
     try:
         return Translation(translator.pattern(), list(translator.notes))
     except _Untranslatable as error:
-        raise CannotImportError(
+        raise CliError(
             f"The regex {pattern} has {error}, which JSON Schema cannot express. Rewrite it."
         ) from error
 

@@ -8,9 +8,10 @@ from typing import Any
 
 from spyreform.constraint import Kind
 from spyreform.documents import DocumentError, compact_json, parse_document
+from spyreform_cli.errors import CliError
 from spyreform_cli.importing.bundling import bundle
 from spyreform_cli.importing.files import shown, title_of
-from spyreform_cli.importing.result import CannotImportError, ImportedConstraint
+from spyreform_cli.importing.result import ImportedConstraint
 from spyreform_cli.importing.selection import check_selection
 
 Json = dict[str, Any]
@@ -75,9 +76,9 @@ def _chosen(body: Json, picks: Sequence[str], file: str) -> list[ImportedConstra
         (each.kind, each.constraint) != (constraints[0].kind, constraints[0].constraint)
         for each in constraints
     ):
-        raise CannotImportError(f"{file}: The request has different constraints. Remove all but one.")
+        raise CliError(f"{file}: The request has different constraints. Remove all but one.")
     if not constraints and not tools:
-        raise CannotImportError(
+        raise CliError(
             f"{file}: The request has no schema, regex, choice, grammar or tool. To infer a schema from"
             " answers, save some and use --from examples."
         )
@@ -124,7 +125,7 @@ def _read(path: Path, imported: ImportedConstraint) -> Any:
         try:
             constraint = parse_document(constraint)
         except DocumentError as error:
-            raise CannotImportError(f"{shown(path)}: In the text of its constraint: {error}") from error
+            raise CliError(f"{shown(path)}: In the text of its constraint: {error}") from error
     return bundle(path, constraint) if imported.kind is Kind.JSON else constraint
 
 

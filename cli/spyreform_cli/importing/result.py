@@ -6,10 +6,6 @@ from typing import Any
 from spyreform.constraint import Kind
 
 
-class CannotImportError(Exception):
-    """The message names the place, the cause and what to do."""
-
-
 @dataclass(frozen=True)
 class ImportedConstraint:
     title: str

@@ -6,9 +6,10 @@ from typing import Any
 
 from spyreform.pointers import child
 from spyreform.schema.keywords import ASSERTIONS, COMBINATORS, DEFINITIONS, names_a_type
+from spyreform_cli.errors import CliError
 from spyreform_cli.importing.bundling import bundle
 from spyreform_cli.importing.files import shown, title_of
-from spyreform_cli.importing.result import CannotImportError, ImportedConstraint
+from spyreform_cli.importing.result import ImportedConstraint
 from spyreform_cli.importing.selection import check_selection
 
 _SCHEMA_KEYWORDS = {
@@ -29,7 +30,7 @@ def is_schema(document: Any) -> bool:
 
 def from_schema(path: Path, document: Any, picks: Sequence[str]) -> list[ImportedConstraint]:
     if not isinstance(document, dict):
-        raise CannotImportError(f"{shown(path)}: A JSON Schema is an object, and this is not one.")
+        raise CliError(f"{shown(path)}: A JSON Schema is an object, and this is not one.")
     if not picks and document.keys() & ASSERTIONS:
         title = title_of(path) if title_of(path) != "schema" else ""
         return [ImportedConstraint(title or str(document.get("title", "")), bundle(path, document))]
@@ -40,6 +41,6 @@ def from_schema(path: Path, document: Any, picks: Sequence[str]) -> list[Importe
         for name in document[section]
     }
     if not picks and not pointers:
-        raise CannotImportError(f"{shown(path)}: As a JSON Schema, it allows any JSON. Give it a type.")
+        raise CliError(f"{shown(path)}: As a JSON Schema, it allows any JSON. Give it a type.")
     check_selection(picks, pointers, "definitions", shown(path))
     return [ImportedConstraint(name, bundle(path, document, pointers[name])) for name in picks]

@@ -6,13 +6,14 @@ from enum import StrEnum
 from pathlib import Path
 from typing import Any
 
+from spyreform_cli.errors import CliError
 from spyreform_cli.importing.classes import from_class, is_class
 from spyreform_cli.importing.crds import from_crd, is_crd
 from spyreform_cli.importing.files import is_json_lines, read_document, read_values, shown
 from spyreform_cli.importing.openapi import from_openapi, is_openapi
 from spyreform_cli.importing.outputs import from_outputs
 from spyreform_cli.importing.requests import from_request, is_batch_line, is_request
-from spyreform_cli.importing.result import CannotImportError, ImportedConstraint
+from spyreform_cli.importing.result import ImportedConstraint
 from spyreform_cli.importing.schemas import from_schema, is_schema
 from spyreform_cli.importing.zod import from_zod, is_script
 
@@ -45,7 +46,7 @@ def import_sources(
 ) -> list[ImportedConstraint]:
     for source in sources:
         if source.startswith(("http://", "https://")):
-            raise CannotImportError(f"{source}: Nothing is fetched. Save it, and import the file.")
+            raise CliError(f"{source}: Nothing is fetched. Save it, and import the file.")
     if source_type is None and all(_holds_outputs(Path(source)) for source in sources):
         source_type = SourceType.EXAMPLES
     if source_type is SourceType.EXAMPLES:
@@ -79,20 +80,18 @@ def _import_source(
 
 def _refuse_picks(picks: Sequence[str], source: str) -> None:
     if picks:
-        raise CannotImportError(
+        raise CliError(
             f"{source}: --pick chooses from a schema, an OpenAPI document, a CRD or a request only."
         )
 
 
 def _recognised(path: Path, document: Any) -> SourceType:
     if isinstance(document, dict) and document.get("kind") == "StructuredSchema":
-        raise CannotImportError(
-            f"{shown(path)}: It is a StructuredSchema already. Try it with `spyreform check`."
-        )
+        raise CliError(f"{shown(path)}: It is a StructuredSchema already. Try it with `spyreform check`.")
     for source_type, (fits, _) in _DOCUMENTS.items():
         if fits(document):
             return source_type
-    raise CannotImportError(
+    raise CliError(
         f"{shown(path)}: It does not look like a JSON Schema, an OpenAPI document, a CRD or a request."
         " If it is an example output, add --from examples; else name its kind with --from."
     )

@@ -11,8 +11,8 @@ from spyreform.documents import DocumentError
 from spyreform.documents.kubectl_text import read_stream
 from spyreform.documents.yaml_writer import to_yaml
 from spyreform.pointers import follow, steps
+from spyreform_cli.errors import CliError
 from spyreform_cli.importing.manifest import CONSTRAINT_FIELDS
-from spyreform_cli.importing.result import CannotImportError
 from spyreform_cli.manifests import SchemaManifest
 
 _LINE_BREAK = re.compile(r"\r\n|\n|\r")
@@ -36,7 +36,7 @@ def spec_of(manifest: SchemaManifest) -> dict[str, Any]:
     spec = follow(manifest.origin.document.value, manifest.origin.pointer).get("spec")
     fields = [each for each in CONSTRAINT_FIELDS if each in spec] if isinstance(spec, dict) else []
     if len(fields) != 1:
-        raise CannotImportError(
+        raise CliError(
             f"{_place(manifest)}: {manifest.metadata.name} has {len(fields)} constraints."
             f" Give its spec exactly one of {', '.join(CONSTRAINT_FIELDS)}."
         )
@@ -61,7 +61,7 @@ def with_constraint(text: str, manifest: SchemaManifest, field: str, value: Any)
             return updated
     except (yaml.YAMLError, LookupError, DocumentError):
         pass
-    raise CannotImportError(
+    raise CliError(
         f"{_place(manifest)}: Its {old_field} cannot be replaced without changing something else."
         " Write it out under `spec` with no YAML alias, and put --- between documents."
     )

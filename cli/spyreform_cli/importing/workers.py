@@ -9,7 +9,7 @@ from typing import Any
 
 from spyreform.documents import DocumentError
 from spyreform.documents.json_text import read_json
-from spyreform_cli.importing.result import CannotImportError
+from spyreform_cli.errors import CliError
 
 _EXCEPTION = re.compile(
     r"^[\w.]*(?:Error|Exception|Schema|Exit)\b(?: \[\w+\])?(?:: .*)?$|^[\w.]+: .*", re.MULTILINE
@@ -17,7 +17,7 @@ _EXCEPTION = re.compile(
 _SYNTAX_ERROR_LINE = re.compile(r'File "(.*)", line ([0-9]+)\n')
 
 
-class WorkerFailedError(CannotImportError):
+class WorkerFailedError(CliError):
     """The message is the last error that the worker printed."""
 
 
@@ -35,7 +35,7 @@ def run_worker(command: Sequence[str | Path], source: str, folder: Path | None =
                 errors="replace",
             )
         except OSError as error:
-            raise CannotImportError(f"{source}: {error.filename}: {error.strerror}.") from error
+            raise CliError(f"{source}: {error.filename}: {error.strerror}.") from error
         if not result.exists():
             cause = "".join(_EXCEPTION.findall(worker.stderr)[-1:]) or "The module exits when it is imported"
             place = "".join(f" ({file}:{line})" for file, line in _SYNTAX_ERROR_LINE.findall(worker.stderr))
@@ -43,4 +43,4 @@ def run_worker(command: Sequence[str | Path], source: str, folder: Path | None =
         try:
             return read_json(result.read_text(encoding="utf-8"))
         except DocumentError as error:
-            raise CannotImportError(f"{source}: In its schema: {error}") from error
+            raise CliError(f"{source}: In its schema: {error}") from error

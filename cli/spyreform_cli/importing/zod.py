@@ -3,9 +3,10 @@
 import re
 from pathlib import Path
 
+from spyreform_cli.errors import CliError
 from spyreform_cli.importing.bundling import bundle
 from spyreform_cli.importing.files import read_text
-from spyreform_cli.importing.result import CannotImportError, ImportedConstraint, not_carried_over
+from spyreform_cli.importing.result import ImportedConstraint, not_carried_over
 from spyreform_cli.importing.workers import WorkerFailedError, run_worker
 
 _WORKER = Path(__file__).with_name("zod_worker.mjs")
@@ -20,19 +21,17 @@ def is_script(source: str) -> bool:
 
 def from_zod(source: str) -> ImportedConstraint:
     if not (parts := _SCRIPT.fullmatch(source)) or not parts[2]:
-        raise CannotImportError(
-            f"{source}: Name an exported Zod schema, as in schemas.ts:Ticket. {_OTHER_WAYS}"
-        )
+        raise CliError(f"{source}: Name an exported Zod schema, as in schemas.ts:Ticket. {_OTHER_WAYS}")
     path, name = Path(parts[1]), parts[2]
     read_text(path)  # Node would blame its own lack of the folder.
     node = ["node", "--input-type=module", "-e", _WORKER.read_text(encoding="utf-8")]
     try:
         # From the module's folder, so that the worker finds the same Zod as the module does.
         description = run_worker([*node, Path.cwd(), path.resolve(), name], source, path.resolve().parent)
-    except CannotImportError as error:
+    except CliError as error:
         if isinstance(error, WorkerFailedError) and not _CANNOT_LOAD.search(str(error)):
             raise
-        raise CannotImportError(
+        raise CliError(
             f"{error} Node.js 22.18 or later must be able to load the module, and Zod 4. {_OTHER_WAYS}"
         ) from error
     return ImportedConstraint(

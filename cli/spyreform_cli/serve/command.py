@@ -19,8 +19,9 @@ import typer
 from spyreform.catalog import Catalog
 from spyreform.engine.shapes import LARGEST_BATCH, shape_of
 from spyreform.report import ADMIN_PORT, API_PORT
+from spyreform_cli.errors import CliError
 from spyreform_cli.flags import BackendFlag, DisableFallbackFlag, Flags, WhitespaceFlag
-from spyreform_cli.manifests import STDIN, ManifestError
+from spyreform_cli.manifests import STDIN
 from spyreform_cli.serve.engine import (
     DEFAULT_MODEL,
     EngineFailed,
@@ -30,8 +31,7 @@ from spyreform_cli.serve.engine import (
 )
 from spyreform_cli.serve.files import WatchedFiles
 from spyreform_cli.serve.reloader import Reloader, chosen_deployment
-from spyreform_cli.serve.status_output import print_lines
-from spyreform_cli.terminal import could_not_run
+from spyreform_cli.terminal import print_lines
 from spyreform_runtime.logs import log_as_json
 from spyreform_sidecar.analysis.local_compiler import local_analyzer
 from spyreform_sidecar.analysis.pool import CompilerUnavailable
@@ -79,22 +79,22 @@ def serve(
     Settings come from the flags, and else from a SpyreModelDeployment among them.
     """
     if STDIN in paths and len(paths) > 1:
-        raise could_not_run("Standard input cannot be read again, so it cannot be combined with files.")
+        raise CliError("Standard input cannot be read again, so it cannot be combined with files.")
     if engine_url and not engine_url.startswith(("http://", "https://")):
-        raise could_not_run(f"--engine-url must begin with http:// or https://, and is {engine_url}.")
+        raise CliError(f"--engine-url must begin with http:// or https://, and is {engine_url}.")
     if engine_python and not shutil.which(engine_python):
-        raise could_not_run(f"--engine-python: {engine_python} is not a program.")
+        raise CliError(f"--engine-python: {engine_python} is not a program.")
     root = engine_url and engine_url.rstrip("/").removesuffix("/v1")
     options = _Options(root, engine_python, model, deployment, Flags(backend, whitespace, disable_fallback))
     listeners = Listeners(_listen(host, port, "--port"), _listen(host, admin_port, "--admin-port"))
     if root and _is_own_address(root, listeners):
-        raise could_not_run(f"{root} is where serve itself listens. Give it another --port.")
+        raise CliError(f"{root} is where serve itself listens. Give it another --port.")
     log_as_json("info" if verbose else "error")
     try:
         with suppress(asyncio.CancelledError):
             asyncio.run(_run(WatchedFiles(paths), options, listeners))
-    except (ManifestError, CompilerUnavailable, EngineFailed) as error:
-        raise could_not_run(*str(error).splitlines()) from error
+    except CompilerUnavailable as error:
+        raise CliError(*str(error).splitlines()) from error
 
 
 async def _run(files: WatchedFiles, options: _Options, listeners: Listeners) -> None:
@@ -108,8 +108,8 @@ async def _run(files: WatchedFiles, options: _Options, listeners: Listeners) -> 
     spec = deployment.spec if deployment else None
     outputs = options.flags.outputs(spec)
     if deployment:
-        print_lines([f"Settings come from {deployment.metadata.key}, unless a flag gives them."])
-    print_lines([f"Listening on {_url(listeners.api)}/v1, with status at {_url(listeners.admin)}/status"])
+        print_lines(f"Settings come from {deployment.metadata.key}, unless a flag gives them.")
+    print_lines(f"Listening on {_url(listeners.api)}/v1, with status at {_url(listeners.admin)}/status")
 
     async with AsyncExitStack() as stack:
         python, engine, url = options.engine_python, None, options.engine_url
@@ -127,7 +127,7 @@ async def _run(files: WatchedFiles, options: _Options, listeners: Listeners) -> 
                 profile.weights,
                 profile.shape.slots,
             )
-            print_lines([f"Starting {weights} on the CPU, with its log in {engine.log}"])
+            print_lines(f"Starting {weights} on the CPU, with its log in {engine.log}")
         analyzer = await stack.enter_async_context(
             local_analyzer(
                 outputs.backend, outputs.whitespace, python=python or sys.executable, engine_args=arguments
@@ -159,7 +159,7 @@ def _listen(host: str, port: int, flag: str) -> socket.socket:
         return listen(host, port)
     except OSError as error:
         cause = os.strerror(error.errno) if error.errno and error.errno > 0 else error.strerror
-        raise could_not_run(f"Cannot listen on {host}:{port}: {cause}. Change --host or {flag}.") from error
+        raise CliError(f"Cannot listen on {host}:{port}: {cause}. Change --host or {flag}.") from error
 
 
 def _url(listener: socket.socket) -> str:

@@ -15,13 +15,14 @@ from pathlib import Path
 from spyreform.api.deployment import SpyreModelDeploymentSpec, StructuredOutputs
 from spyreform.engine.flags import reserved_flag
 from spyreform.engine.profile import EngineProfile
+from spyreform_cli.errors import CliError
 
 DEFAULT_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 LOG_LINES = 20
 VLLM_SERVE = ("vllm.entrypoints.cli.main", "serve")
 
 
-class EngineFailed(Exception):
+class EngineFailed(CliError):
     """The engine cannot be started, or has ended. The message says why."""
 
 
@@ -34,8 +35,8 @@ class CpuEngine:
 
     def check(self) -> None:
         if self.process.poll() is not None:
-            ending = "\n".join(self.log.read_text(errors="replace").splitlines()[-LOG_LINES:])
-            raise EngineFailed(f"The engine has exited. Its log ends with:\n{ending}")
+            ending = self.log.read_text(errors="replace").splitlines()[-LOG_LINES:]
+            raise EngineFailed("The engine has exited. Its log ends with:", *ending)
 
 
 def find_engine_python() -> Path:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from spyreform_cli.manifests import KINDS, STDIN, Manifests, is_manifest_name, manifests_in, read_texts
 from spyreform_cli.serve.partial_writes import PartialWrites
-from spyreform_cli.serve.status_output import print_lines
+from spyreform_cli.terminal import print_lines
 
 
 class WatchedFiles:
@@ -26,7 +26,7 @@ class WatchedFiles:
         texts = dict(read_texts([*filter(Path.exists, map(Path, self._texts)), *self._paths]))
         for name, whole in self._texts.items():
             if name in texts and self._partial_writes.is_partial(name, whole, texts[name]):
-                print_lines([f"{name} looks half written, so what it held stays for now."])
+                print_lines(f"{name} looks half written, so what it held stays for now.")
                 texts[name] = whole
         manifests = manifests_in(texts.items())
         self._texts = {name: text for name, text in texts.items() if any(kind in text for kind in KINDS)}

@@ -12,7 +12,8 @@ from spyreform_cli.manifests import ManifestError, Manifests
 from spyreform_cli.serve.catalog import good_versions, next_catalog
 from spyreform_cli.serve.engine import CpuEngine
 from spyreform_cli.serve.files import WatchedFiles
-from spyreform_cli.serve.status_output import print_lines, status_changes, unreadable
+from spyreform_cli.serve.status_output import status_changes, unreadable
+from spyreform_cli.terminal import print_lines
 from spyreform_sidecar.readiness.lifecycle import Lifecycle
 
 POLL_SECONDS = 0.15
@@ -48,9 +49,9 @@ class Reloader:
                     manifests = await asyncio.to_thread(self._files.read)
                     await lifecycle.load(self.catalog_of(manifests, lifecycle.report()))
                 except ManifestError as error:
-                    print_lines([*str(error).splitlines(), "Nothing changes until that is fixed."])
+                    print_lines(*error.args, "Nothing changes until that is fixed.")
             report = lifecycle.report()
-            print_lines(status_changes(printed, report))
+            print_lines(*status_changes(printed, report))
             printed = report
             await asyncio.sleep(POLL_SECONDS)
 
@@ -63,11 +64,11 @@ class Reloader:
             schemas = [each for each in schemas if spec.schemas.selector.matches(each.metadata.labels)]
             wanted = structured_output_arguments(self._flags.outputs(spec))
             if wanted != structured_output_arguments(self._started):
-                print_lines(["The engine's structuredOutputs have changed. Restart serve to apply them."])
+                print_lines("The engine's structuredOutputs have changed. Restart serve to apply them.")
         if not schemas:
-            print_lines(["There is no StructuredSchema to serve."])
+            print_lines("There is no StructuredSchema to serve.")
         self._last_good |= good_versions(self._catalog, report.schemas if report else {})
         self._catalog, refused = next_catalog(self._catalog, policy, schemas, self._last_good)
         for result in refused:
-            print_lines(unreadable(result))
+            print_lines(*unreadable(result))
         return self._catalog

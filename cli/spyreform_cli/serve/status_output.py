@@ -1,18 +1,10 @@
 """What `serve` prints as the sidecar's state changes."""
 
-from collections.abc import Iterable, Iterator
-
-import typer
+from collections.abc import Iterator
 
 from spyreform.api.schema import SchemaState
 from spyreform.report import PodReport, SchemaReport
 from spyreform_cli.results import Result
-from spyreform_cli.terminal import printable
-
-
-def print_lines(lines: Iterable[str]) -> None:
-    for line in lines:
-        typer.echo(printable(line))
 
 
 def status_changes(before: PodReport | None, now: PodReport) -> Iterator[str]:

@@ -11,12 +11,9 @@ import yaml
 from kubernetes.aio import config
 from kubernetes.aio.client import ApiClient, Configuration
 
+from spyreform_cli.errors import CliError
 from spyreform_operator.kube.client import KubeApiError, KubeClient
 from spyreform_operator.kube.resources import Key, Object, Resource
-
-
-class ClusterError(Exception):
-    """The message names the cause and the next step."""
 
 
 class ClusterReader:
@@ -47,24 +44,24 @@ class ClusterReader:
 
 @asynccontextmanager
 async def connect(kubeconfig: Path | None, context: str | None) -> AsyncIterator[ClusterReader]:
-    """Raises ClusterError, also for a call that fails within the block."""
+    """Raises CliError, also for a call that fails within the block."""
     paths = str(kubeconfig or os.environ.get("KUBECONFIG") or "~/.kube/config")
     # The library passes over a missing file, and then complains of what the file lacks.
     if not any(os.path.lexists(os.path.expanduser(each)) for each in paths.split(os.pathsep)):  # noqa: PTH111
-        raise ClusterError(f"Cannot use the kubeconfig {paths}: there is no such file. Give --kubeconfig.")
+        raise CliError(f"Cannot use the kubeconfig {paths}: there is no such file. Give --kubeconfig.")
     settings = Configuration()
     # The library logs what it is about to raise.
     logging.getLogger("kubernetes").setLevel(logging.ERROR)
     try:
         loader = await config.load_kube_config(paths, context, settings, persist_config=False)
     except (config.ConfigException, OSError, yaml.YAMLError, TypeError, ValueError) as error:
-        raise ClusterError(f"Cannot use the kubeconfig {paths}: {error}") from error
+        raise CliError(f"Cannot use the kubeconfig {paths}: {error}") from error
     try:
         async with ApiClient(settings) as api:
             namespace = loader.current_context["context"].get("namespace") or "default"
             yield ClusterReader(KubeClient(api, on_write=lambda _: None), namespace)
     except (aiohttp.ClientError, TimeoutError) as error:
-        raise ClusterError(f"Cannot reach {settings.host}: {str(error) or 'it does not answer'}") from error
+        raise CliError(f"Cannot reach {settings.host}: {str(error) or 'it does not answer'}") from error
     except KubeApiError as error:
         advice = {401: "Log in again.", 404: "Is Spyreform's chart installed there?"}.get(error.status, "")
-        raise ClusterError(f"{settings.host} answers {error.status}: {error}. {advice}".strip()) from error
+        raise CliError(f"{settings.host} answers {error.status}: {error}. {advice}".strip()) from error

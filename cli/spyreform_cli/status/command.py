@@ -8,11 +8,12 @@ from typing import Annotated
 
 import typer
 
-from spyreform_cli.status.cluster import ClusterError, connect
+from spyreform_cli.errors import CliError
+from spyreform_cli.status.cluster import connect
 from spyreform_cli.status.fetch import fetch_summaries
 from spyreform_cli.status.summaries import StatusSummary
 from spyreform_cli.status.text import in_full, overview
-from spyreform_cli.terminal import Output, could_not_run, tell
+from spyreform_cli.terminal import Output, tell
 from spyreform_operator.kube.resources import MODEL_DEPLOYMENTS, SCHEMAS, Resource
 
 NOT_READY = 1
@@ -47,7 +48,7 @@ def status(
     kinds, name = _parse(resource)
     for text in (name, namespace):
         if text and not _NAME.fullmatch(text):
-            raise could_not_run(f"{text!r} is not a name. Names have lower-case letters, digits, - and .")
+            raise CliError(f"{text!r} is not a name. Names have lower-case letters, digits, - and .")
 
     async def look() -> StatusSummary:
         async with connect(kubeconfig, context) as cluster:
@@ -57,10 +58,7 @@ def status(
                 tell(f"No resources found in {f'the namespace {scope}' if scope else 'any namespace'}.")
             return summaries
 
-    try:
-        summaries = asyncio.run(look())
-    except ClusterError as error:
-        raise could_not_run(str(error)) from error
+    summaries = asyncio.run(look())
     if output is Output.JSON:
         typer.echo(json.dumps(summaries.model_dump(mode="json"), indent=2))
     elif text := in_full(summaries) if name else overview(summaries):
@@ -77,7 +75,5 @@ def _parse(resource: str) -> tuple[list[Resource], str]:
         return [MODEL_DEPLOYMENTS, SCHEMAS], name
     # kubectl's own output spells a kind as structuredschema.spyreform.dev.
     if not (kind := _KINDS.get(spelling.lower().partition(".")[0].removesuffix("s"))):
-        raise could_not_run(
-            f"{spelling} is not a kind. Use smd/NAME or sschema/NAME, and -n for a namespace."
-        )
+        raise CliError(f"{spelling} is not a kind. Use smd/NAME or sschema/NAME, and -n for a namespace.")
     return [kind], name

@@ -5,7 +5,8 @@ from difflib import get_close_matches
 
 from spyreform.api.deployment import SpyreModelDeployment
 from spyreform.api.schema import StructuredSchema
-from spyreform_cli.status.cluster import ClusterError, ClusterReader
+from spyreform_cli.errors import CliError
+from spyreform_cli.status.cluster import ClusterReader
 from spyreform_cli.status.summaries import DeploymentSummary, StatusSummary
 from spyreform_cli.status.summarize import summarize_deployment, summarize_schema
 from spyreform_operator.kube.resources import (
@@ -26,9 +27,9 @@ async def fetch_summaries(
     """An empty namespace or name means any."""
     bodies = {kind: await cluster.find(kind, namespace, name) for kind in kinds}
     if len(cluster.forbidden) == len(kinds):
-        raise ClusterError(" ".join(cluster.forbidden.values()))
+        raise CliError(" ".join(cluster.forbidden.values()))
     if name and not any(bodies.values()):
-        raise ClusterError(await _not_found(cluster, kinds, namespace, name))
+        raise CliError(await _not_found(cluster, kinds, namespace, name))
     deployments = map(SpyreModelDeployment.model_validate, bodies.get(MODEL_DEPLOYMENTS, []))
     schemas = [StructuredSchema.model_validate(each) for each in bodies.get(SCHEMAS, [])]
     unready = await _unready_deployments(cluster, schemas)

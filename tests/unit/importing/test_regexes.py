@@ -9,9 +9,9 @@ from pydantic_core import SchemaValidator, core_schema
 
 from spyreform.patterns.parsing import parse_pattern
 from spyreform.schema.validators import build_validator
+from spyreform_cli.errors import CliError
 from spyreform_cli.importing.character_sets import Dialect
 from spyreform_cli.importing.regexes import translate
-from spyreform_cli.importing.result import CannotImportError
 
 ATOMS = [
     *("a", "B", "é", ".", r"\.", r"\d", r"\D", r"\s", r"\S", r"\W", r"\n", r"\x41"),
@@ -94,5 +94,5 @@ def test_a_pattern_that_javascript_or_java_takes_is_imported(project, regex, val
     ],
 )
 def test_what_cannot_be_restated_is_named(regex, cause):
-    with pytest.raises(CannotImportError, match=re.escape(f"The regex {regex} has {cause}")):
+    with pytest.raises(CliError, match=re.escape(f"The regex {regex} has {cause}")):
         translate(regex, Dialect.PYTHON)
