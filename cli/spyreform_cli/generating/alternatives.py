@@ -14,7 +14,6 @@ from spyreform.pointers import child
 from spyreform.schema.keywords import COMBINATORS, TYPES, item_keywords, listed_types
 from spyreform.schema.source import Source, circular_reference
 from spyreform.schema.terms import ALWAYS, NEVER, all_of
-from spyreform.schema.validators import matches
 
 Pointers = tuple[str, ...]
 """Subschemas that all apply to one value."""
@@ -69,18 +68,6 @@ class Alternatives:
             if type_of(value) in types and all(identity(value) in each for each in others)
         ]
 
-    def of_property(self, alternative: Pointers, name: str) -> list[str]:
-        found = []
-        for pointer in alternative:
-            keywords = self._source.assertions(pointer)
-            patterns = [each for each in keywords.get("patternProperties", {}) if matches(each, name)]
-            if name in keywords.get("properties", {}):
-                found.append(child(pointer, "properties", name))
-            elif "additionalProperties" in keywords and not patterns:
-                found.append(child(pointer, "additionalProperties"))
-            found += [child(pointer, "patternProperties", each) for each in patterns]
-        return found
-
     def of_other_properties(self, alternative: Pointers) -> list[list[str]]:
         """A property that is not declared meets one of these."""
         closing = self.having(alternative, ["additionalProperties"])
@@ -96,16 +83,6 @@ class Alternatives:
     def leading_items(self, pointer: str) -> int:
         keywords = self._source.assertions(pointer)
         return len(keywords.get(item_keywords(keywords)[0], ()))
-
-    def of_item(self, alternative: Pointers, index: int) -> list[str]:
-        found = []
-        for pointer in alternative:
-            leading, rest = item_keywords(keywords := self._source.assertions(pointer))
-            if index < self.leading_items(pointer):
-                found.append(child(pointer, leading, index))
-            elif rest in keywords:
-                found.append(child(pointer, rest))
-        return found
 
     def _expand(self, pointer: str) -> list[Pointers]:
         if (term := self._source.term(pointer)) in (ALWAYS, NEVER):

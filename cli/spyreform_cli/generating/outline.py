@@ -144,7 +144,7 @@ class _Outliner:
         most = min((each["maxItems"] for each in bounds if "maxItems" in each), default=leading + 1)
         items: list[Schema] = []
         for index in range(int(min(leading + 1, most))):
-            item = self._type(self._alternatives.of_item(alternative, index), self._within(preferred, "Item"))
+            item = self._type(self._source.below(alternative, index), self._within(preferred, "Item"))
             if item is None:
                 break
             items.append(item)
@@ -184,7 +184,7 @@ class _Outliner:
         owner, properties = self._classes[key], {}
         required = {name for each in key for name in self._source.assertions(each).get("required", ())}
         for name in self._property_names(key):
-            pointers = self._alternatives.of_property(key, name)
+            pointers = self._source.below(key, name)
             found = self._type(pointers, self._within(owner, pascal_case(name) or "Property"))
             if found is not None:
                 # Pydantic fails on a union whose members differ in a property with an empty name.
@@ -209,7 +209,7 @@ class _Outliner:
     def _tag(self, alternative: Pointers) -> str:
         """The value of the first property that has only one, which is how authors tell alternatives apart."""
         for name in self._property_names(alternative):
-            pointers = self._alternatives.targets(self._alternatives.of_property(alternative, name))
+            pointers = self._alternatives.targets(self._source.below(alternative, name))
             match self._alternatives.values(pointers or ()):
                 case [str(value)]:
                     return pascal_case(value)

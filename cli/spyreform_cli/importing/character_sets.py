@@ -33,22 +33,6 @@ def _known(text: str) -> Characters:
 
 ASCII = _known(r"[\x00-\x7f]")
 SURROGATES = Characters.within([(0xD800, 0xDFFF)])
-POSIX_CLASSES = {
-    "alnum": _known("[0-9A-Za-z]"),
-    "alpha": _known("[A-Za-z]"),
-    "ascii": ASCII,
-    "blank": _known(r"[\t ]"),
-    "cntrl": _known(r"[\x00-\x1f\x7f]"),
-    "digit": _known("[0-9]"),
-    "graph": _known("[!-~]"),
-    "lower": _known("[a-z]"),
-    "print": _known("[ -~]"),
-    "punct": _known(r"[!-/:-@\[-`{-~]"),
-    "space": _known(r"[\t-\r ]"),
-    "upper": _known("[A-Z]"),
-    "word": _known(r"\w"),
-    "xdigit": _known("[0-9A-Fa-f]"),
-}
 COMMON_SCRIPTS = "Latin, Greek, Cyrillic, Hebrew, Arabic, Devanagari, Thai, Chinese, Japanese and Korean"
 COMMON_CHARACTERS = _known(
     r"[\x00-\u024f\u0300-\u036f\u0386-\u03ce\u0400-\u052f\u05d0-\u05ea\u060c-\u06d3\u0900-\u097f\u0e01-\u0e5b"

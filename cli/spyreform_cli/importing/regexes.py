@@ -10,13 +10,13 @@ from spyreform.findings import ConstraintError
 from spyreform.patterns.cursor import Cursor
 from spyreform.patterns.tree import ANY_CHARACTER, Characters
 from spyreform.patterns.unicode_classes import unicode_class
+from spyreform.rules.regex.parsing import POSIX_CLASSES
 from spyreform.schema.validators import build_validator
 from spyreform_cli.errors import CliError
 from spyreform_cli.importing.character_sets import (
     ASCII,
     COMMON_CHARACTERS,
     COMMON_SCRIPTS,
-    POSIX_CLASSES,
     SURROGATES,
     Dialect,
     ecma_class,

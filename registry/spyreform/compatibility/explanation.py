@@ -7,7 +7,7 @@ from typing import Any
 from jsonschema_rs import ValidationError
 from jsonschema_rs import ValidationErrorKind as ErrorKind
 
-from spyreform.compatibility.locations import below, defining, nearest
+from spyreform.compatibility.locations import defining, nearest
 from spyreform.compatibility.normalization import CLOSING_KEYWORDS, forbids_everything
 from spyreform.compatibility.proof import InstancePath
 from spyreform.compatibility.results import BreakingChange, Direction
@@ -80,7 +80,7 @@ class Explainer:
         pointer = self._pointer_in_reader(error)
         if self._direction.new_writes:
             containers = nearest(self._new, path[:-1], example)[0]
-            pointer = next(iter(below(self._new, containers, path[-1])), defining(self._new, containers))
+            pointer = next(iter(self._new.below(containers, path[-1])), defining(self._new, containers))
         field = _quoted_pointer(path)
         what = f"the field {field}" if declared else f"undeclared fields such as {field}"
         return BreakingChange(f"{self._subject()} does not allow {what}", pointer, text, _TOLERATE)

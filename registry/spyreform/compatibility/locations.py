@@ -5,10 +5,9 @@ from typing import Any
 
 from spyreform.compatibility.proof import InstancePath
 from spyreform.pointers import child
-from spyreform.schema.keywords import COMBINATORS, item_keywords
+from spyreform.schema.keywords import COMBINATORS
 from spyreform.schema.source import Source
 from spyreform.schema.terms import Term
-from spyreform.schema.validators import matches
 
 _UNKNOWN: Any = object()
 
@@ -38,28 +37,11 @@ def _applied(source: Source, pointer: str, value: Any) -> Iterator[str]:
             ] or branches
 
 
-def below(source: Source, pointers: Iterable[str], step: str | int) -> list[str]:
-    """The subschemas that these apply to a property or an item."""
-    return [found for pointer in pointers for found in _below(source.assertions(pointer), pointer, step)]
-
-
-def _below(schema: dict[str, Any], pointer: str, step: str | int) -> list[str]:
-    if isinstance(step, int):
-        leading, others = item_keywords(schema)
-        found = [child(pointer, leading, step)] if step < len(schema.get(leading, ())) else []
-    else:
-        others = "additionalProperties"
-        found = [child(pointer, "properties", step)] if step in schema.get("properties", ()) else []
-        patterns = (each for each in schema.get("patternProperties", ()) if matches(each, step))
-        found += [child(pointer, "patternProperties", each) for each in patterns]
-    return found or ([child(pointer, others)] if others in schema else [])
-
-
 def nearest(source: Source, path: InstancePath, value: Any = _UNKNOWN) -> tuple[list[str], bool]:
     """The subschemas that apply furthest along the path, and whether they reach its end."""
     pointers = in_place_subschemas(source, [""], value)
     for step in path:
-        if not (deeper := below(source, pointers, step)):
+        if not (deeper := source.below(pointers, step)):
             return pointers, False
         value = value if value is _UNKNOWN else value[step]
         pointers = in_place_subschemas(source, deeper, value)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from spyreform.compatibility.locations import below, in_place_subschemas
+from spyreform.compatibility.locations import in_place_subschemas
 from spyreform.pointers import child
 from spyreform.schema.source import Source
 
@@ -21,7 +21,7 @@ def reordered(old: Source, new: Source) -> Iterator[str]:
         leading = max((len(new.assertions(each).get("prefixItems", ())) for each in news), default=0)
         steps: list[str | int] = [*names, "", *range(leading + 1)]  # No one declares "", so it reaches maps.
         for step in steps:
-            if (before := below(old, olds, step)) and (after := below(new, news, step)):
+            if (before := old.below(olds, step)) and (after := new.below(news, step)):
                 pending.append((before, after))
 
 

@@ -11,7 +11,7 @@ from jsonschema_rs.canonical import CanonicalizationError, RawView
 from spyreform.compatibility.counterexamples import counterexamples
 from spyreform.compatibility.explanation import Explainer
 from spyreform.compatibility.forms import Form, covers, form_of, unfolded
-from spyreform.compatibility.locations import below, defining, in_place_subschemas, nearest
+from spyreform.compatibility.locations import defining, in_place_subschemas, nearest
 from spyreform.compatibility.normalization import IncomparableError, normalize
 from spyreform.compatibility.proof import Prover
 from spyreform.compatibility.results import BreakingChange, Direction, Incompatibility, Unproven
@@ -66,13 +66,11 @@ def in_order(source: Source, value: Any, pointers: tuple[str, ...] = ("",)) -> A
         return value
     here = in_place_subschemas(source, pointers, value)
     if isinstance(value, list):
-        return [in_order(source, item, (*below(source, here, index),)) for index, item in enumerate(value)]
+        return [in_order(source, item, (*source.below(here, index),)) for index, item in enumerate(value)]
     declared = [
         name for each in here for name in source.assertions(each).get("properties", ()) if name in value
     ]
-    return {
-        name: in_order(source, value[name], (*below(source, here, name),)) for name in [*declared, *value]
-    }
+    return {name: in_order(source, value[name], (*source.below(here, name),)) for name in [*declared, *value]}
 
 
 def _whole_fractions(writer: Source, reader: Source, inner: Form) -> list[Incompatibility]:

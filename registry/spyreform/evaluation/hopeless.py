@@ -16,13 +16,13 @@ from spyreform.evaluation.judge import CaseError, declared_names, expected_by
 from spyreform.evaluation.values import differences
 from spyreform.findings import FindingCode
 from spyreform.pointers import child, follow
-from spyreform.schema.keywords import item_keywords, listed_types, subschemas
+from spyreform.schema.keywords import listed_types, subschemas
 from spyreform.schema.source import Source
 from spyreform.schema.terms import Term
-from spyreform.schema.validators import matches, shorten_message
+from spyreform.schema.validators import shorten_message
 from spyreform.validation import OutputValidator
 
-_A_SLIP = 0.85
+_TYPO = 0.85
 """How alike two names must be for one to count as the other misspelt, where both could be written."""
 _OPENING = (
     "additionalProperties",
@@ -154,29 +154,21 @@ class _Shape:
         self, pointer: str, schema: dict[str, Any], name: str, value: Any, place: str
     ) -> Iterator[_Objection | None]:
         properties = schema.get("properties", {})
-        governing = [("properties", name)] if name in properties else []
-        governing += [
-            ("patternProperties", each) for each in schema.get("patternProperties", ()) if matches(each, name)
-        ]
-        for steps in governing:
-            yield self._objection(child(pointer, *steps), value, place)
-        if governing:
-            return
-        is_closed = schema.get("additionalProperties") is False
-        is_unheard_of = properties and name not in self._declared and not _is_open(schema)
-        if is_closed or (is_unheard_of and (self._is_only_declared or _nearest(name, properties, _A_SLIP))):
-            yield _Objection(place, "is not a field of the schema", _nearest(name, properties))
-        elif "additionalProperties" in schema:
-            yield self._objection(child(pointer, "additionalProperties"), value, place)
+        applying = self._source.below([pointer], name)
+        if applying in ([], [child(pointer, "additionalProperties")]):
+            is_closed = schema.get("additionalProperties") is False
+            is_unknown = properties and name not in self._declared and not _is_open(schema)
+            if is_closed or (is_unknown and (self._is_only_declared or _nearest(name, properties, _TYPO))):
+                yield _Objection(place, "is not a field of the schema", _nearest(name, properties))
+                return
+        for each in applying:
+            yield self._objection(each, value, place)
 
     def _to_items(
         self, pointer: str, schema: dict[str, Any], items: list[Any], place: str
     ) -> Iterator[_Objection | None]:
         if not schema.get("minItems", 0) <= len(items) <= schema.get("maxItems", len(items)):
             yield _Objection(place, f"cannot be a list of {len(items)}")
-        leading, rest = item_keywords(schema)
         for index, item in enumerate(items):
-            if index < len(schema.get(leading, ())):
-                yield self._objection(child(pointer, leading, index), item, child(place, index))
-            elif rest in schema:
-                yield self._objection(child(pointer, rest), item, child(place, index))
+            for each in self._source.below([pointer], index):
+                yield self._objection(each, item, child(place, index))

@@ -1,6 +1,6 @@
 """The author's schema: its subschemas by pointer, its references, and what it accepts."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import cache, cached_property
 from typing import Any
 from urllib.parse import quote, unquote, urldefrag, urljoin
@@ -10,9 +10,9 @@ import jsonschema_rs
 from spyreform.findings import ConstraintError, FindingCode
 from spyreform.pointers import child, follow, parent
 from spyreform.schema.drafts import Draft
-from spyreform.schema.keywords import ASSERTIONS, children, subschemas
+from spyreform.schema.keywords import ASSERTIONS, children, item_keywords, subschemas
 from spyreform.schema.terms import ALWAYS, NEVER, Term
-from spyreform.schema.validators import predicate_for
+from spyreform.schema.validators import matches, predicate_for
 
 # Only ever a key: nothing is fetched.
 _ROOT_URI = "https://schema.invalid/root"
@@ -63,6 +63,10 @@ class Source:
         except LookupError:
             return None
         return target
+
+    def below(self, pointers: Iterable[str], step: str | int) -> list[str]:
+        """The subschemas that these apply to the property of this name, or to the item at this index."""
+        return [found for pointer in pointers for found in _below(self.assertions(pointer), pointer, step)]
 
     def governed_by(self, keyword_pointer: str) -> list[str]:
         """The keyword, the keywords beside it that depend on it, and all that those refer to."""
@@ -129,6 +133,18 @@ class Source:
 
     def _build_validator(self, pointer: str) -> Callable[[Any], bool]:
         return predicate_for({"$ref": f"{_ROOT_URI}#{quote(pointer)}"}, self._registry)
+
+
+def _below(schema: dict[str, Any], pointer: str, step: str | int) -> list[str]:
+    if isinstance(step, int):
+        leading, others = item_keywords(schema)
+        found = [child(pointer, leading, step)] if step < len(schema.get(leading, ())) else []
+    else:
+        others = "additionalProperties"
+        found = [child(pointer, "properties", step)] if step in schema.get("properties", ()) else []
+        patterns = (each for each in schema.get("patternProperties", ()) if matches(each, step))
+        found += [child(pointer, "patternProperties", each) for each in patterns]
+    return found or ([child(pointer, others)] if others in schema else [])
 
 
 def circular_reference(pointer: str) -> ConstraintError:

@@ -60,26 +60,27 @@ Tree = OneOf | Between | Group | Repeat
 
 
 def _ranges(ends: str) -> Characters:
+    """Each pair of characters is the first and the last of a range."""
     return Characters.within(zip(map(ord, ends[::2]), map(ord, ends[1::2]), strict=True))
 
 
-_POSIX = {
-    "alnum": "09AZaz",
-    "alpha": "AZaz",
-    "ascii": "\0\x7f",
-    "blank": "\t\t  ",
-    "cntrl": "\0\x1f\x7f\x7f",
-    "digit": "09",
-    "graph": "!~",
-    "lower": "az",
-    "print": " ~",
-    "punct": "!/:@[`{~",
-    "space": "\t\r  ",
-    "upper": "AZ",
-    "word": "09AZaz__",
-    "xdigit": "09AFaf",
+POSIX_CLASSES = {
+    "alnum": _ranges("09AZaz"),
+    "alpha": _ranges("AZaz"),
+    "ascii": _ranges("\0\x7f"),
+    "blank": _ranges("\t\t  "),
+    "cntrl": _ranges("\0\x1f\x7f\x7f"),
+    "digit": _ranges("09"),
+    "graph": _ranges("!~"),
+    "lower": _ranges("az"),
+    "print": _ranges(" ~"),
+    "punct": _ranges("!/:@[`{~"),
+    "space": _ranges("\t\r  "),
+    "upper": _ranges("AZ"),
+    "word": _ranges("09AZaz__"),
+    "xdigit": _ranges("09AFaf"),
 }
-_PERL = {"d": _ranges("09"), "w": _ranges(_POSIX["word"]), "s": Characters.of("\t\n\f\r ")}
+_PERL = {"d": POSIX_CLASSES["digit"], "w": POSIX_CLASSES["word"], "s": Characters.of("\t\n\f\r ")}
 WORD_CHARACTERS = frozenset(chr(code) for code in range(128) if code in _PERL["w"])
 _CONTROLS = dict(zip("afnrtv", "\a\f\n\r\t\v", strict=True))
 _ASSERTIONS = {
@@ -189,9 +190,9 @@ class _Parser(Cursor):
 
     def _member(self) -> Characters | str:
         if found := self._match(_POSIX_CLASS):
-            if found[2] not in _POSIX:
+            if found[2] not in POSIX_CLASSES:
                 raise invalid(f"has the unknown class {found[0]}")
-            return ~_ranges(_POSIX[found[2]]) if found[1] else _ranges(_POSIX[found[2]])
+            return ~POSIX_CLASSES[found[2]] if found[1] else POSIX_CLASSES[found[2]]
         if named := self._named_class():
             return named
         first = last = self._character()
