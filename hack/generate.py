@@ -11,10 +11,11 @@ from ruamel.yaml import YAML
 
 from hack.cli_reference import cli_reference
 from hack.http_reference import http_reference
+from hack.machine import ROOT
+from hack.markdown import table
 from spyreform.api.crd import definitions
 from spyreform.api.meta import API_VERSION
 
-ROOT = Path(__file__).parent.parent
 NOTICE = "Generated from {} by `make generate`. Do not edit."
 API_NOTICE = NOTICE.format("registry/spyreform/api")
 
@@ -57,11 +58,11 @@ def _reference_page(definition: dict[str, Any]) -> str:
     for part in ("spec", "status"):
         node = schema["properties"][part]
         lines += ["", f"## {part}", "", node["description"], ""]
-        lines += ["| Field | Type | Default | Meaning |", "|---|---|---|---|", *_rows(node, "")]
+        lines += [table(("Field", "Type", "Default", "Meaning"), _rows(node, ""))]
     return "\n".join(lines) + "\n"
 
 
-def _rows(parent: dict[str, Any], prefix: str) -> Iterator[str]:
+def _rows(parent: dict[str, Any], prefix: str) -> Iterator[tuple[str, ...]]:
     for name, node in parent.get("properties", {}).items():
         kind = ", ".join(f"`{value}`" for value in node.get("enum", [])) or node.get(
             "type", "integer or string"
@@ -74,7 +75,7 @@ def _rows(parent: dict[str, Any], prefix: str) -> Iterator[str]:
         )
         if name in parent.get("required", []):
             shown = "required"
-        yield f"| `{prefix}{name}` | {kind} | {shown} | {node['description']} |"
+        yield f"`{prefix}{name}`", kind, shown, node["description"]
         yield from _rows(node, f"{prefix}{name}.")
         yield from _rows(node.get("items", {}), f"{prefix}{name}[].")
 

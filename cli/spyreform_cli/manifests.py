@@ -25,6 +25,7 @@ from spyreform_cli.errors import CliError
 SUFFIXES = (".yaml", ".yml", ".json")
 STDIN = Path("-")
 KINDS = ("StructuredSchema", "SpyreModelDeployment")
+CONSTRAINT_FIELDS = ("jsonSchema", "regex", "choice", "grammar", "structuralTag")
 
 
 class ManifestError(CliError):
@@ -42,6 +43,10 @@ class ManifestOrigin:
 
     def line(self, pointer: str = "") -> int:
         return self.document.line(self.pointer + pointer)
+
+    def place(self, pointer: str = "") -> str:
+        """`file:line`, for a message."""
+        return f"{self.file}:{self.line(pointer)}"
 
     def block_line(self, pointer: str) -> int | None:
         return self.document.blocks.get(self.pointer + pointer)
@@ -92,7 +97,7 @@ class _Names:
         if first := next((each.origin for each in same_name if each.is_same_resource(manifest)), None):
             return FieldError(
                 "/metadata/name",
-                f"{key} is also at {first.file}:{first.line()}, and the last one applied replaces the other.",
+                f"{key} is also at {first.place()}, and the last one applied replaces the other.",
                 "Rename or remove one. If they are for different clusters, check each by itself.",
                 FindingCode.DUPLICATE_NAME,
             )
@@ -118,11 +123,9 @@ def manifests_in(texts: Iterable[tuple[str, str]]) -> Manifests:
             else:
                 manifests.deployments.append(deployment := _deployment(resource, origin))
                 if repeat := deployments.add(Manifest(origin, deployment.metadata)):
-                    manifests.refusals.append(f"{origin.file}:{origin.line()}: {repeat.message} {repeat.fix}")
+                    manifests.refusals.append(f"{origin.place()}: {repeat.message} {repeat.fix}")
                 if refused := refusal(deployment.spec):
-                    manifests.refusals.append(
-                        f"{origin.file}:{origin.line(refused.pointer)}: {refused.message}"
-                    )
+                    manifests.refusals.append(f"{origin.place(refused.pointer)}: {refused.message}")
     return manifests
 
 
@@ -138,6 +141,11 @@ def schemas_in(name: str, text: str) -> list[SchemaManifest]:
         for resource, origin in _resources_in(name, text)
         if resource.get("kind") == "StructuredSchema"
     ]
+
+
+def shown(path: Path) -> str:
+    """The file's name in a message."""
+    return "<stdin>" if path == STDIN else str(path)
 
 
 def decode(name: str, content: bytes) -> str:
@@ -169,13 +177,10 @@ def _schema(resource: dict[str, Any], origin: ManifestOrigin) -> SchemaManifest:
 
 def _deployment(resource: dict[str, Any], origin: ManifestOrigin) -> SpyreModelDeployment:
     if resource.get("kind") != "SpyreModelDeployment":
-        place = f"{origin.file}:{origin.line('/kind')}"
-        raise ManifestError(f"{place}: The kinds of {GROUP} are {' and '.join(KINDS)}.")
+        raise ManifestError(f"{origin.place('/kind')}: The kinds of {GROUP} are {' and '.join(KINDS)}.")
     metadata, spec, field_errors = admit(resource, SpyreModelDeploymentSpec)
     if spec is None:
-        lines = (
-            f"{origin.file}:{origin.line(each.pointer)}: {each.message} {each.fix}" for each in field_errors
-        )
+        lines = (f"{origin.place(each.pointer)}: {each.message} {each.fix}" for each in field_errors)
         raise ManifestError(*map(str.strip, lines))
     return SpyreModelDeployment(metadata=metadata, spec=spec)
 
@@ -227,7 +232,7 @@ def read_texts(paths: Iterable[Path]) -> Iterator[tuple[str, str]]:
     for path in paths:
         is_folder = path != STDIN and path.is_dir()
         for file in _files_under(path) if is_folder else [path]:
-            name = "<stdin>" if file == STDIN else str(file)
+            name = shown(file)
             if file.resolve() in seen:
                 continue
             try:

@@ -13,9 +13,8 @@ from spyreform.findings import ConstraintError, Finding, FindingCode
 from spyreform.pointers import child
 from spyreform.rules import RuleError
 from spyreform.verdict import EngineConstraint, Verdict
-from spyreform_cli.manifests import SchemaManifest, positions
+from spyreform_cli.manifests import CONSTRAINT_FIELDS, SchemaManifest, positions
 
-_CONSTRAINT_FIELDS = ("jsonSchema", "structuralTag", "regex", "choice", "grammar")
 _EXAMPLE = re.compile(r"examples\.(valid|invalid)\[([0-9]+)\]")
 _RULE_EDIT = re.compile(r"breaking: the rule '([^']+)'")
 
@@ -43,6 +42,11 @@ class Result:
     @property
     def has_failed(self) -> bool:
         return any(located.finding.severity == "error" for located in self.findings)
+
+    @property
+    def messages(self) -> list[str]:
+        """Each finding, after its file and line."""
+        return [f"{self.manifest.origin.file}:{line}: {finding}" for finding, line in self.findings]
 
     @classmethod
     def from_verdicts(cls, manifest: SchemaManifest, revision: str, verdicts: Sequence[Verdict]) -> Self:
@@ -134,6 +138,6 @@ def _rule_line(manifest: SchemaManifest, error: RuleError) -> int:
 def _constraint_line(manifest: SchemaManifest, inner: int | None) -> int:
     """Only a `|` block keeps its lines as they are in the file."""
     spec = manifest.resource.spec.to_wire() if manifest.resource else {}
-    pointer = next((f"/spec/{name}" for name in _CONSTRAINT_FIELDS if name in spec), "/spec")
+    pointer = next((f"/spec/{name}" for name in CONSTRAINT_FIELDS if name in spec), "/spec")
     first = manifest.origin.block_line(pointer)
     return first + inner - 1 if first and inner else manifest.origin.line(pointer)

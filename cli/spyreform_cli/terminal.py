@@ -1,9 +1,12 @@
 """What commands print. A user's text stays text: it is never markup, nor a control sequence."""
 
 import re
+import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from enum import StrEnum
+from io import TextIOWrapper
+from typing import cast
 
 import typer
 from rich.console import Console
@@ -24,9 +27,21 @@ def printable(text: str) -> str:
     return _UNPRINTABLE.sub(lambda found: found[0].encode("unicode_escape").decode(), text)
 
 
+def abridged(names: Sequence[str], most: int) -> str:
+    """Such as `a, b and 3 more`."""
+    more = f" and {len(names) - most} more" if len(names) > most else ""
+    return ", ".join(names[:most]) + more
+
+
 def print_lines(*lines: str) -> None:
     for line in lines:
         typer.echo(printable(line))
+
+
+def print_report(text: str) -> None:
+    """Escapes the characters that the locale's encoding lacks, so that they do not cost the whole report."""
+    cast(TextIOWrapper, sys.stdout).reconfigure(errors="backslashreplace")
+    typer.echo(text)
 
 
 def tell(*lines: str) -> None:

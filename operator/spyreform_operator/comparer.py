@@ -9,18 +9,17 @@ from spyreform.api.schema import Compatibility
 from spyreform.compatibility.edit import Edit, not_proven, without_comparing
 from spyreform.compatibility.rules import review_rules
 from spyreform.definition import Definition
-from spyreform.findings import Finding, FindingCode
+from spyreform.findings import Finding, FindingCode, error
 from spyreform_runtime.worker_pool import LimitExceededError, WorkerError, WorkerLimits, WorkerPool
 
 logger = logging.getLogger(__name__)
 
 LIMITS = WorkerLimits(cpu_seconds=10, memory_bytes=256 * 2**20, wall_seconds=120)
 
-COMPARISON_FAILED = Finding(
-    severity="error",
-    code=FindingCode.COMPARISON_FAILED,
-    message="The process that compares revisions did not run. This says nothing about the edit.",
-    fix="Look for the cause in the log, and try again.",
+COMPARISON_FAILED = error(
+    FindingCode.COMPARISON_FAILED,
+    "The process that compares revisions did not run. This says nothing about the edit.",
+    "Look for the cause in the log, and try again.",
 )
 
 

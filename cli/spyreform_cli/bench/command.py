@@ -9,8 +9,8 @@ from typing import Annotated
 import typer
 
 from spyreform_cli.api_client import ApiKeyFlag, TimeoutFlag, open_session, require_url
+from spyreform_cli.bench.client import BenchClient
 from spyreform_cli.bench.measure import BenchOptions, measure
-from spyreform_cli.bench.server import SidecarClient
 from spyreform_cli.bench.summary import Summary, as_text
 from spyreform_cli.errors import CliError, file_errors
 from spyreform_cli.terminal import Output, progress_bar
@@ -49,7 +49,7 @@ def bench(
 
     async def run(advance: Callable[[], None]) -> Summary:
         async with open_session(timeout) as session:
-            return await measure(SidecarClient(session, url, api_key), options, advance)
+            return await measure(BenchClient(session, url, api_key), options, advance)
 
     with progress_bar("Measuring", 2 * requests) as advance:
         summary = asyncio.run(run(advance))

@@ -7,7 +7,7 @@ from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
 
 from spyreform_cli.api_client import ServerError
-from spyreform_cli.bench.server import Measurement, SidecarClient
+from spyreform_cli.bench.client import BenchClient, Measurement
 from spyreform_cli.bench.summary import Latency, Summary, count_outcomes
 from spyreform_cli.terminal import tell
 
@@ -22,7 +22,7 @@ class BenchOptions:
     admin_url: str | None
 
 
-async def measure(client: SidecarClient, options: BenchOptions, advance: Callable[[], None]) -> Summary:
+async def measure(client: BenchClient, options: BenchOptions, advance: Callable[[], None]) -> Summary:
     schema, model = await client.schema(options.reference), await client.model()
     prompts = list(itertools.islice(itertools.cycle(options.prompts), options.requests))
     # With the revision, so that an edit under way shows as errors and is not mixed into the figures.

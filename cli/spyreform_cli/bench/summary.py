@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import Self
 
 from spyreform.model import Model
-from spyreform_cli.bench.server import Measurement
+from spyreform_cli.bench.client import Measurement
 from spyreform_cli.terminal import printable, table
 
 

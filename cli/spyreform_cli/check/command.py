@@ -1,11 +1,9 @@
 """The options of `spyreform check`, what it reads, and how it ends."""
 
 import asyncio
-import sys
 from collections.abc import Sequence
-from io import TextIOWrapper
 from pathlib import Path
-from typing import Annotated, cast
+from typing import Annotated
 
 import typer
 
@@ -16,7 +14,7 @@ from spyreform_cli.errors import COULD_NOT_RUN, CliError
 from spyreform_cli.flags import BackendFlag, DisableFallbackFlag, Flags, WhitespaceFlag
 from spyreform_cli.manifests import Manifests, read_manifests
 from spyreform_cli.results import Report, Result
-from spyreform_cli.terminal import progress_bar, tell
+from spyreform_cli.terminal import print_report, progress_bar, tell
 from spyreform_operator.comparer import COMPARISON_FAILED
 from spyreform_sidecar.analysis.pool import CompilerUnavailable
 
@@ -62,9 +60,8 @@ def check(
             results = asyncio.run(check_all(manifests, baseline, flags, advance))
     except CompilerUnavailable as error:
         raise CliError(*str(error).splitlines()) from error
-    cast(TextIOWrapper, sys.stdout).reconfigure(errors="backslashreplace")
     report = Report(results, None if against is None else deleted)
-    typer.echo(render(report, format))
+    print_report(render(report, format))
     if any(located.finding == COMPARISON_FAILED for result in results for located in result.findings):
         raise typer.Exit(COULD_NOT_RUN)
     if manifests.refusals or report.failures:

@@ -4,12 +4,10 @@ import asyncio
 import json
 import math
 import os
-import sys
 from dataclasses import replace
 from enum import StrEnum
-from io import TextIOWrapper
 from pathlib import Path
-from typing import Annotated, cast
+from typing import Annotated
 
 import typer
 
@@ -21,6 +19,7 @@ from spyreform_cli.evaluating.runner import RunOptions, Server, run_suites
 from spyreform_cli.evaluating.runs import Run, Sending
 from spyreform_cli.evaluating.suites import read_suites
 from spyreform_cli.evaluating.text import as_text
+from spyreform_cli.terminal import print_report
 
 FALLS_SHORT = 1
 
@@ -152,11 +151,10 @@ def _as_json(run: Run, comparison: Comparison | None) -> str:
 
 
 def _print(run: Run, comparison: Comparison | None, format: RunFormat) -> None:
-    cast(TextIOWrapper, sys.stdout).reconfigure(errors="backslashreplace")
     if format is RunFormat.JUNIT:
-        typer.echo(as_junit(run))
+        print_report(as_junit(run))
     else:
-        typer.echo((_as_json if format is RunFormat.JSON else as_text)(run, comparison))
+        print_report((_as_json if format is RunFormat.JSON else as_text)(run, comparison))
 
 
 def _end(run: Run, comparison: Comparison | None) -> None:

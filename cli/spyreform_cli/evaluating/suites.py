@@ -41,9 +41,8 @@ def read_suites(paths: Sequence[Path], names: Sequence[str], cases: Path | None)
     for manifest in manifests:
         suite = _suite(manifest, cases)
         if (first := suites.setdefault(key := manifest.metadata.key, suite)) is not suite:
-            raise CliError(
-                f"{_place(manifest)}: {key} is also at {_place(first.manifest)}. Evaluate each by itself."
-            )
+            here, there = manifest.origin.place(), first.manifest.origin.place()
+            raise CliError(f"{here}: {key} is also at {there}. Evaluate each by itself.")
     return list(suites.values())
 
 
@@ -58,13 +57,12 @@ def _chosen(manifests: list[SchemaManifest], names: Sequence[str]) -> list[Schem
 
 def _suite(manifest: SchemaManifest, cases: Path | None) -> Suite:
     if isinstance(definition := read_definition(manifest), Result):
-        file = manifest.origin.file
-        raise CliError("\n".join(f"{file}:{line}: {finding}" for finding, line in definition.findings))
+        raise CliError(*definition.messages)
     constraint = definition.constraint
     try:
         check = LocalCheck(definition)
     except ConstraintError as error:
-        raise CliError(f"{_place(manifest)}: {error}") from error
+        raise CliError(f"{manifest.origin.place()}: {error}") from error
     if cases:
         judges = read_cases(cases, constraint)
     else:
@@ -81,7 +79,3 @@ def _names(manifest: SchemaManifest) -> set[str]:
 
 def _listed(manifests: Sequence[SchemaManifest]) -> str:
     return ", ".join(each.metadata.key for each in manifests)
-
-
-def _place(manifest: SchemaManifest) -> str:
-    return f"{manifest.origin.file}:{manifest.origin.line()}"

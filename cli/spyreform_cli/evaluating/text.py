@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 
+from spyreform.schema.validators import shorten_message
 from spyreform_cli.evaluating.comparison import Changes, Comparison, pair_cases
 from spyreform_cli.evaluating.runs import NOT_REACHED, CaseResult, Run, SchemaResult, Score, Sending
-from spyreform_cli.terminal import printable, table
+from spyreform_cli.terminal import abridged, printable, table
 
-MAX_VALUE_LENGTH = 400
 MAX_NAMES = 10
 SIGNIFICANT = 0.05
 
@@ -41,12 +41,7 @@ def explanation(case: CaseResult) -> list[tuple[str, str]]:
 
 
 def _indented(case: CaseResult) -> list[str]:
-    return [f"  {label:<10}{_shortened(value)}".rstrip() for label, value in explanation(case)]
-
-
-def _shortened(value: str) -> str:
-    half = MAX_VALUE_LENGTH // 2
-    return value if len(value) <= MAX_VALUE_LENGTH else f"{value[:half]} ... {value[-half:]}"
+    return [f"  {label:<10}{shorten_message(value)}".rstrip() for label, value in explanation(case)]
 
 
 def _title(run: Run) -> str:
@@ -76,8 +71,7 @@ def _notes(schema: SchemaResult) -> Iterator[str]:
 
 
 def _some(names: list[str]) -> str:
-    more = f" and {len(names) - MAX_NAMES} more" if len(names) > MAX_NAMES else ""
-    return ", ".join(names[:MAX_NAMES]) + more
+    return abridged(names, MAX_NAMES)
 
 
 def _variants(schema: SchemaResult) -> list[str]:
@@ -107,7 +101,7 @@ def _compared(run: Run, comparison: Comparison) -> Iterator[list[str]]:
     headings = ("SCHEMA", "CASES", "BEFORE", "NOW", "BROKEN", "MENDED", "P", "RESULT")
     yield [f"Compared with: {_title(comparison.against)}", *table(headings, rows)]
     changed = [
-        (change, key, new.name, _shortened(explanation(old if new.passed else new)[0][1]))
+        (change, key, new.name, shorten_message(explanation(old if new.passed else new)[0][1]))
         for key in comparison.changes
         for change, passed in (("broken", (True, False)), ("mended", (False, True)))
         for old, new in pair_cases(before[key], now[key])

@@ -10,6 +10,7 @@ from typing import Annotated
 
 import typer
 
+from spyreform_cli.api_client import ApiKeyFlag, require_url
 from spyreform_cli.errors import CliError, file_errors
 from spyreform_cli.generating.from_deployment import from_deployment
 from spyreform_cli.generating.from_manifests import from_manifests
@@ -45,7 +46,7 @@ def generate(
         str | None,
         typer.Option(help="Read a deployment's schemas instead. It is like http://localhost:8000/v1."),
     ] = None,
-    api_key: Annotated[str | None, typer.Option(envvar="SPYREFORM_API_KEY", help="A tenant's key.")] = None,
+    api_key: ApiKeyFlag = None,
     timeout: Annotated[int, typer.Option(min=1, help="Seconds to wait for one answer from --url.")] = 30,
     schema: Annotated[
         list[str] | None,
@@ -68,8 +69,8 @@ def generate(
     """
     if bool(paths) == bool(url):
         raise CliError("Give either the paths of manifests, or --url.")
-    if url and not url.startswith(("http://", "https://")):
-        raise CliError(f"{url} is not a URL. Begin it with http:// or https://.")
+    if url:
+        require_url(url)
     if url and namespace:
         raise CliError("--namespace is for manifests. With --url, choose schemas with --schema.")
     if namespace is not None and not re.fullmatch("[a-z0-9-]{1,63}", namespace):

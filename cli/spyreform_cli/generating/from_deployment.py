@@ -4,7 +4,6 @@ import json
 from collections.abc import Sequence
 from typing import Annotated, Any
 
-import aiohttp
 from pydantic import Field, ValidationError
 
 from spyreform.api.schema import SchemaState
@@ -12,7 +11,7 @@ from spyreform.constraint import Constraint, Kind
 from spyreform.findings import ConstraintError
 from spyreform.model import Model
 from spyreform.validation import OutputValidator
-from spyreform_cli.bench.server import SidecarClient
+from spyreform_cli.api_client import ApiClient, open_session
 from spyreform_cli.errors import CliError
 from spyreform_cli.generating.schemas import NamedSchema, is_wanted
 from spyreform_cli.terminal import tell
@@ -27,7 +26,7 @@ class _Entry(Model):
     revision: _Word | None
 
 
-class _Listing(Model):
+class _SchemaList(Model):
     data: list[_Entry]
 
 
@@ -42,10 +41,10 @@ async def from_deployment(
     url: str, api_key: str | None, timeout: int, wanted: Sequence[str]
 ) -> list[NamedSchema]:
     """Raises CliError."""
-    async with aiohttp.ClientSession(timeout=aiohttp.ClientTimeout(total=timeout)) as session:
-        client = SidecarClient(session, url, api_key)
+    async with open_session(timeout) as session:
+        client = ApiClient(session, url, api_key)
         try:
-            entries = _Listing.model_validate(await client.schemas()).data
+            entries = _SchemaList.model_validate(await client.get("/schemas")).data
             chosen = [each for each in entries if is_wanted(each.namespace, each.name, wanted)]
             return [schema for entry in chosen if (schema := await _fetch(client, url, entry))]
         except ValidationError as error:
@@ -54,7 +53,7 @@ async def from_deployment(
             ) from error
 
 
-async def _fetch(client: SidecarClient, url: str, entry: _Entry) -> NamedSchema | None:
+async def _fetch(client: ApiClient, url: str, entry: _Entry) -> NamedSchema | None:
     key = f"{entry.namespace}/{entry.name}"
     if entry.revision is None:
         # To leave out one that is warming would make the output depend on the moment.

@@ -22,14 +22,13 @@ def from_manifests(
     schemas: dict[str, NamedSchema] = {}
     faults: list[str] = []
     for manifest in manifests:
-        file, name = manifest.origin.file, manifest.metadata.name
+        name = manifest.metadata.name
         home = manifest.metadata.namespace if manifest.names_namespace else namespace
         if not is_wanted(home, name, wanted):
             continue
         if isinstance(definition := _usable_definition(manifest), Result):
-            faults += [f"{file}:{line}: {finding}" for finding, line in definition.findings]
+            faults += definition.messages
             continue
-        origin = f"{file}:{manifest.origin.line()}"
         schema = NamedSchema(
             namespace=home,
             name=name,
@@ -37,11 +36,11 @@ def from_manifests(
             constraint=definition.constraint,
             description=definition.description,
             deprecated=definition.deprecated,
-            origin=origin,
+            origin=manifest.origin.place(),
         )
         if (first := schemas.setdefault(schema.key, schema)).revision != schema.revision:
             faults.append(
-                f"{origin}: {schema.key} is also at {first.origin}, with another revision."
+                f"{schema.origin}: {schema.key} is also at {first.origin}, with another revision."
                 " Give each a namespace, or generate for one of them at a time."
             )
     if faults:

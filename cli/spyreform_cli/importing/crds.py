@@ -9,10 +9,10 @@ from spyreform.schema.keywords import subschemas
 from spyreform_cli.errors import CliError
 from spyreform_cli.importing.bundling import bundle
 from spyreform_cli.importing.editing import Schema
-from spyreform_cli.importing.files import shown
 from spyreform_cli.importing.kubernetes import as_resource
 from spyreform_cli.importing.result import ImportedConstraint
 from spyreform_cli.importing.selection import check_selection
+from spyreform_cli.manifests import shown
 
 _GO_DURATION = r"^(0|([0-9]{1,5}(\.[0-9]+)?(ns|us|µs|ms|s|m|h))+)$"
 

@@ -13,15 +13,11 @@ from spyreform.documents.limits import exact_fraction
 from spyreform.findings import FindingCode
 from spyreform_cli.errors import CliError, file_errors
 from spyreform_cli.importing.yaml_scalars import read_with_declared_types
-from spyreform_cli.manifests import STDIN, SUFFIXES
+from spyreform_cli.manifests import STDIN, SUFFIXES, shown
 
 # Broken JSON is often valid YAML with another meaning.
 _JSON = re.compile(r'\s*(\[\s*)?\{\s*("|//|/\*)')
 _NEXT_VALUE = re.compile(r"\S")
-
-
-def shown(path: Path) -> str:
-    return "<stdin>" if path == STDIN else str(path)
 
 
 def title_of(path: Path) -> str:

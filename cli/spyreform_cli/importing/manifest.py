@@ -18,7 +18,6 @@ from spyreform_cli.errors import CliError
 from spyreform_cli.importing.result import ImportedConstraint
 
 MAX_DESCRIPTION_LENGTH = 4096
-CONSTRAINT_FIELDS = ("jsonSchema", "regex", "choice", "grammar", "structuralTag")
 
 _DOCUMENT_FIELDS = {Kind.JSON: "jsonSchema", Kind.STRUCTURAL_TAG: "structuralTag"}
 _NAMESPACE = re.compile(r"[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?")

@@ -18,9 +18,8 @@ from spyreform.findings import ConstraintError, Finding, FindingCode
 from spyreform.rules import RuleSet
 from spyreform.validation import OutputValidator
 from spyreform_cli.errors import CliError, file_errors
-from spyreform_cli.importing.manifest import CONSTRAINT_FIELDS
 from spyreform_cli.importing.updating import spec_of, with_constraint
-from spyreform_cli.manifests import SchemaManifest, schemas_in
+from spyreform_cli.manifests import CONSTRAINT_FIELDS, SchemaManifest, schemas_in
 from spyreform_cli.results import Result, read_definition
 
 _BYTE_ORDER_MARK = "\ufeff"

@@ -8,6 +8,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from spyreform.schema.keywords import subschemas
+from spyreform_cli.terminal import abridged
 
 NOTES = "x-spyreform-notes"
 MAX_LISTED = 5
@@ -27,9 +28,4 @@ def grouped(notes: Iterable[tuple[str, str]]) -> list[str]:
     pointers: defaultdict[str, list[str]] = defaultdict(list)
     for pointer, message in dict.fromkeys(notes):
         pointers[message].append(pointer or "/")
-    return [f"{_listed(places)}: {message}" for message, places in pointers.items()]
-
-
-def _listed(pointers: list[str]) -> str:
-    more = f" and {len(pointers) - MAX_LISTED} more" if len(pointers) > MAX_LISTED else ""
-    return ", ".join(pointers[:MAX_LISTED]) + more
+    return [f"{abridged(places, MAX_LISTED)}: {message}" for message, places in pointers.items()]

@@ -8,10 +8,10 @@ from urllib.parse import unquote
 from spyreform.schema.keywords import subschemas
 from spyreform_cli.importing.bundling import bundle
 from spyreform_cli.importing.directions import Body
-from spyreform_cli.importing.files import shown
 from spyreform_cli.importing.references import Files, Location
 from spyreform_cli.importing.result import ImportedConstraint
 from spyreform_cli.importing.selection import check_selection
+from spyreform_cli.manifests import shown
 
 # Neither constrains a JSON value.
 _ONLY_FOR_OPENAPI = ("externalDocs", "xml")

@@ -10,8 +10,9 @@ from genson import SchemaBuilder  # type: ignore[import-untyped]
 from spyreform.documents import compact_json
 from spyreform.pointers import child
 from spyreform_cli.errors import CliError
-from spyreform_cli.importing.files import read_values, shown, title_of
+from spyreform_cli.importing.files import read_values, title_of
 from spyreform_cli.importing.result import ImportedConstraint
+from spyreform_cli.manifests import shown
 
 
 def from_outputs(paths: Sequence[Path], split_lists: bool | None) -> ImportedConstraint:

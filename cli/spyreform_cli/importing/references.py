@@ -9,7 +9,8 @@ from spyreform.pointers import child, follow, steps
 from spyreform.schema.drafts import Draft
 from spyreform.schema.source import Source
 from spyreform_cli.errors import CliError
-from spyreform_cli.importing.files import read_document, shown, title_of
+from spyreform_cli.importing.files import read_document, title_of
+from spyreform_cli.manifests import shown
 
 
 @dataclass(frozen=True, eq=False)

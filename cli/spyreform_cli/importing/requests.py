@@ -10,9 +10,10 @@ from spyreform.constraint import Kind
 from spyreform.documents import DocumentError, compact_json, parse_document
 from spyreform_cli.errors import CliError
 from spyreform_cli.importing.bundling import bundle
-from spyreform_cli.importing.files import shown, title_of
+from spyreform_cli.importing.files import title_of
 from spyreform_cli.importing.result import ImportedConstraint
 from spyreform_cli.importing.selection import check_selection
+from spyreform_cli.manifests import shown
 
 Json = dict[str, Any]
 

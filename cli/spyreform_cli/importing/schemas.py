@@ -8,9 +8,10 @@ from spyreform.pointers import child
 from spyreform.schema.keywords import ASSERTIONS, COMBINATORS, DEFINITIONS, names_a_type
 from spyreform_cli.errors import CliError
 from spyreform_cli.importing.bundling import bundle
-from spyreform_cli.importing.files import shown, title_of
+from spyreform_cli.importing.files import title_of
 from spyreform_cli.importing.result import ImportedConstraint
 from spyreform_cli.importing.selection import check_selection
+from spyreform_cli.manifests import shown
 
 _SCHEMA_KEYWORDS = {
     *DEFINITIONS,

@@ -4,6 +4,7 @@ from collections.abc import Collection, Sequence
 from difflib import get_close_matches
 
 from spyreform_cli.errors import CliError
+from spyreform_cli.terminal import abridged
 
 MAX_LISTED = 40
 
@@ -11,8 +12,7 @@ MAX_LISTED = 40
 def check_selection(picks: Sequence[str], names: Collection[str], what: str, file: str) -> None:
     if not names:
         raise CliError(f"{file}: It has no {what} to pick from.")
-    more = f" and {len(names) - MAX_LISTED} more" if len(names) > MAX_LISTED else ""
-    listed = f"Its {what} are {', '.join(list(names)[:MAX_LISTED])}{more}."
+    listed = f"Its {what} are {abridged(list(names), MAX_LISTED)}."
     if not picks:
         raise CliError(f"{file}: Say which to import, with --pick NAME. {listed}")
     for pick in picks:

@@ -9,13 +9,14 @@ from typing import Any
 from spyreform_cli.errors import CliError
 from spyreform_cli.importing.classes import from_class, is_class
 from spyreform_cli.importing.crds import from_crd, is_crd
-from spyreform_cli.importing.files import is_json_lines, read_document, read_values, shown
+from spyreform_cli.importing.files import is_json_lines, read_document, read_values
 from spyreform_cli.importing.openapi import from_openapi, is_openapi
 from spyreform_cli.importing.outputs import from_outputs
 from spyreform_cli.importing.requests import from_request, is_batch_line, is_request
 from spyreform_cli.importing.result import ImportedConstraint
 from spyreform_cli.importing.schemas import from_schema, is_schema
 from spyreform_cli.importing.zod import from_zod, is_script
+from spyreform_cli.manifests import shown
 
 
 class SourceType(StrEnum):

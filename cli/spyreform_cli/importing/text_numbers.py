@@ -3,6 +3,7 @@
 import math
 from fractions import Fraction
 
+from spyreform.schema.numbers import exact
 from spyreform_cli.importing.editing import Schema
 from spyreform_cli.importing.numerals import Limit, either, numerals
 
@@ -12,7 +13,7 @@ MAX_ENDINGS = 100
 def limits_of(schema: Schema) -> tuple[Limit | None, Limit | None]:
     def given(keyword: str, exclusive: str) -> list[Limit]:
         names = (name for name in (keyword, exclusive) if name in schema)
-        return [Limit(Fraction(str(schema[name])), name == exclusive) for name in names]
+        return [Limit(exact(schema[name]), name == exclusive) for name in names]
 
     highs = given("maximum", "exclusiveMaximum")
     return (
@@ -25,7 +26,7 @@ def as_text(numbers: list[Schema]) -> Schema | None:
     """The rules for the numerals that any of these schemas allows. None if no pattern says `multipleOf`."""
     options, endings = [], set()
     for schema in numbers:
-        step = Fraction(str(schema.get("multipleOf", int(schema["type"] == "integer"))))
+        step = exact(schema.get("multipleOf", int(schema["type"] == "integer")))
         places = _places(step) if step else None
         options += numerals(*limits_of(schema), places)
         endings.add(_endings(step, places) if places is not None else "")

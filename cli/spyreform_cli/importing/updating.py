@@ -12,8 +12,7 @@ from spyreform.documents.kubectl_text import read_stream
 from spyreform.documents.yaml_writer import to_yaml
 from spyreform.pointers import follow, steps
 from spyreform_cli.errors import CliError
-from spyreform_cli.importing.manifest import CONSTRAINT_FIELDS
-from spyreform_cli.manifests import SchemaManifest
+from spyreform_cli.manifests import CONSTRAINT_FIELDS, SchemaManifest
 
 _LINE_BREAK = re.compile(r"\r\n|\n|\r")
 _BLOCK_HEADER = re.compile(r"((?:[&!]\S*\s+)*)(?:[|>][-+0-9]*([ \t]+#[^\r\n]*)?)?")
@@ -37,7 +36,7 @@ def spec_of(manifest: SchemaManifest) -> dict[str, Any]:
     fields = [each for each in CONSTRAINT_FIELDS if each in spec] if isinstance(spec, dict) else []
     if len(fields) != 1:
         raise CliError(
-            f"{_place(manifest)}: {manifest.metadata.name} has {len(fields)} constraints."
+            f"{manifest.origin.place('/spec')}: {manifest.metadata.name} has {len(fields)} constraints."
             f" Give its spec exactly one of {', '.join(CONSTRAINT_FIELDS)}."
         )
     return dict(spec)
@@ -62,13 +61,9 @@ def with_constraint(text: str, manifest: SchemaManifest, field: str, value: Any)
     except (yaml.YAMLError, LookupError, DocumentError):
         pass
     raise CliError(
-        f"{_place(manifest)}: Its {old_field} cannot be replaced without changing something else."
-        " Write it out under `spec` with no YAML alias, and put --- between documents."
+        f"{manifest.origin.place('/spec')}: Its {old_field} cannot be replaced without changing something"
+        " else. Write it out under `spec` with no YAML alias, and put --- between documents."
     )
-
-
-def _place(manifest: SchemaManifest) -> str:
-    return f"{manifest.origin.file}:{manifest.origin.line('/spec')}"
 
 
 def _entry(node: Any, path: list[str]) -> _Entry:

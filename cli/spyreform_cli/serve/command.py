@@ -121,12 +121,8 @@ async def _run(files: WatchedFiles, options: _Options, listeners: Listeners) -> 
             given = {each.name: each.value for each in (spec.engine.env if spec else []) if each.value}
             log = Path(stack.enter_context(TemporaryDirectory(prefix="spyreform-")), "engine.log")
             engine = stack.enter_context(cpu_engine(Path(python), profile, given, log))
-            url, arguments, weights, slots = (
-                engine.url,
-                engine.arguments,
-                profile.weights,
-                profile.shape.slots,
-            )
+            url, arguments = engine.url, engine.arguments
+            weights, slots = profile.weights, profile.shape.slots
             print_lines(f"Starting {weights} on the CPU, with its log in {engine.log}")
         analyzer = await stack.enter_async_context(
             local_analyzer(

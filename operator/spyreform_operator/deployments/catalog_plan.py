@@ -6,18 +6,17 @@ from dataclasses import dataclass
 from spyreform.access import Access
 from spyreform.api.schema import DeploymentVerdict, SchemaState
 from spyreform.catalog import Catalog, Entry, SchemaVersion, next_entry
-from spyreform.findings import Finding, FindingCode
+from spyreform.findings import FindingCode, error
 from spyreform.report import PodReport, SchemaReport
 from spyreform.verdict import Policy
 from spyreform_operator.deployments.evaluations import NO_PODS, Evaluations
 from spyreform_operator.schemas.admission import Admission, AdmittedSpec, PendingSpec, RefusedSpec
 from spyreform_operator.schemas.verdicts import next_verdict
 
-CATALOG_FULL = Finding(
-    severity="error",
-    code=FindingCode.CATALOG_FULL,
-    message="The deployment's catalog has no room for this schema.",
-    fix="Delete schemas that are not used, or spread them over several deployments.",
+CATALOG_FULL = error(
+    FindingCode.CATALOG_FULL,
+    "The deployment's catalog has no room for this schema.",
+    "Delete schemas that are not used, or spread them over several deployments.",
 )
 
 

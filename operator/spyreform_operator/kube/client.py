@@ -108,7 +108,7 @@ class KubeClient:
         manager = {
             "manager": FIELD_MANAGER,
             "operation": "Apply",
-            "apiVersion": resource.header()["apiVersion"],
+            "apiVersion": resource.api_version,
             "fieldsType": "FieldsV1",
             # An empty record would hand every field to a manager named before-first-apply.
             "fieldsV1": {"f:metadata": {"f:labels": {}}},

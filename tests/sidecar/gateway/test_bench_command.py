@@ -5,7 +5,7 @@ import socket
 import pytest
 from typer.testing import CliRunner
 
-from spyreform_cli.bench.server import Measurement
+from spyreform_cli.bench.client import Measurement
 from spyreform_cli.bench.summary import Latency
 from spyreform_cli.main import app
 from tests.harness.gateway import BAD, GOOD

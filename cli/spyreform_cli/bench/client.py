@@ -22,10 +22,7 @@ class Measurement:
     error: str = ""
 
 
-class SidecarClient(ApiClient):
-    async def schemas(self) -> dict[str, Any]:
-        return await self.get("/schemas")
-
+class BenchClient(ApiClient):
     async def generate(self, model: str, prompt: str, **fields: Any) -> Measurement:
         body = {"model": model, "messages": [{"role": "user", "content": prompt}]}
         body |= {name: value for name, value in fields.items() if value is not None}
