@@ -13,7 +13,7 @@ from hack.tools import tools
 NODE_IMAGE = "kindest/node:v1.34.3@sha256:08497ee19eace7b4b5348db5c6a1591d7752b164530a36f855cb0f2bdcbadd48"
 
 
-class Kind(Cluster):
+class KindCluster(Cluster):
     builder = Docker()
 
     @staticmethod

@@ -5,7 +5,7 @@ from pathlib import Path
 from hack.cluster import Cluster
 from hack.contained_node import ContainedNode
 from hack.engine import require_engine_platform
-from hack.kind import Kind
+from hack.kind import KindCluster
 from hack.machine import UnavailableError
 
 
@@ -14,7 +14,7 @@ def existing_cluster(folder: Path) -> Cluster | None:
     record = folder / "provider"
     if not record.exists():
         return None
-    return Kind(folder) if record.read_text() == Kind.__name__ else ContainedNode(folder)
+    return ContainedNode(folder) if record.read_text() == ContainedNode.__name__ else KindCluster(folder)
 
 
 def local_cluster(folder: Path) -> Cluster:
@@ -22,8 +22,8 @@ def local_cluster(folder: Path) -> Cluster:
         return cluster
     require_engine_platform()
     # kind goes first: the contained node needs Debian's containerd, which conflicts with Docker's.
-    if (no_kind := Kind.obstacle()) is None:
-        return Kind(folder)
+    if (no_kind := KindCluster.obstacle()) is None:
+        return KindCluster(folder)
     if (no_node := ContainedNode.obstacle()) is None:
         return ContainedNode(folder)
     raise UnavailableError(

@@ -14,7 +14,7 @@ from spyreform.documents import compact_json
 from spyreform.findings import FindingCode
 from spyreform.model import Model
 from spyreform.pointers import child, steps
-from spyreform_cli.crd_rules import Breach, breaches
+from spyreform_cli.crd_rules import RuleViolation, violations
 
 Spec = TypeVar("Spec", bound=Model)
 
@@ -64,7 +64,7 @@ def admit(
     if not field_errors:
         kind = spec_type.__name__.removesuffix("Spec")
         applied = {"metadata": {"name": metadata.name}, "spec": resource.get("spec", {})}
-        field_errors += [_rule_error(kind, each) for each in breaches(kind, applied)]
+        field_errors += [_rule_error(kind, each) for each in violations(kind, applied)]
     return metadata, None if field_errors else spec, field_errors
 
 
@@ -78,11 +78,11 @@ def _envelope_errors(resource: dict[str, Any]) -> Iterator[FieldError]:
             )
 
 
-def _rule_error(kind: str, breach: Breach) -> FieldError:
-    problem, _, fix = breach.message.partition(". ")
-    place = ".".join(steps(breach.pointer or breach.culprit))
-    code = _CODES.get((kind, breach.pointer), FindingCode.INVALID_MANIFEST)
-    return FieldError(breach.culprit, f"{place}: {problem}.", fix and f"{fix}.", code)
+def _rule_error(kind: str, violation: RuleViolation) -> FieldError:
+    problem, _, fix = violation.message.partition(". ")
+    place = ".".join(steps(violation.pointer or violation.field_pointer))
+    code = _CODES.get((kind, violation.pointer), FindingCode.INVALID_MANIFEST)
+    return FieldError(violation.field_pointer, f"{place}: {problem}.", fix and f"{fix}.", code)
 
 
 def _field_error(section: str, error: ErrorDetails, model: type[Model]) -> FieldError:

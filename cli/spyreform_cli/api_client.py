@@ -30,7 +30,7 @@ class NoReplyError(ServerError):
 
 
 @dataclass(frozen=True)
-class Reply:
+class ApiReply:
     status: int
     headers: Mapping[str, str]
     content: bytes
@@ -95,13 +95,13 @@ class ApiClient:
             raise self.failure(path, reply)
         return reply.body
 
-    def failure(self, path: str, reply: Reply) -> ServerError:
+    def failure(self, path: str, reply: ApiReply) -> ServerError:
         hint = "" if reply.error or reply.status > 500 else f" Is it {self.expected}?"
         if reply.status in (401, 403):
             hint = " Check --api-key, or SPYREFORM_API_KEY."
         return ServerError(f"{self.url}{path} answers {reply.refusal}{hint}", reply.error.get("code"))
 
-    async def send(self, method: str, path: str, body: Any = None) -> Reply:
+    async def send(self, method: str, path: str, body: Any = None) -> ApiReply:
         """Raises ServerError if there is no reply."""
         url = self.url + path
         # Not `json=`, which cannot write a schema's exact numbers.
@@ -109,7 +109,7 @@ class ApiClient:
         headers = self._headers | ({"Content-Type": "application/json"} if data else {})
         try:
             async with self._session.request(method, url, data=data, headers=headers) as reply:
-                return Reply(reply.status, reply.headers, await reply.read())
+                return ApiReply(reply.status, reply.headers, await reply.read())
         except TimeoutError as error:
             raise NoReplyError(f"{url} did not answer within --timeout.") from error
         except (aiohttp.ClientConnectorError, ValueError) as error:

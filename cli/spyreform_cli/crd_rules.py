@@ -16,15 +16,15 @@ from spyreform.rules.types import Type
 _FIELD_PATH = re.compile(r"\w+(?:\.\w+)*")
 
 
-class Breach(NamedTuple):
+class RuleViolation(NamedTuple):
     pointer: str
     """Of the value that the rule is about."""
-    culprit: str
+    field_pointer: str
     """The field in it that the message names first, or else the value."""
     message: str
 
 
-def breaches(kind: str, resource: dict[str, Any]) -> Iterator[Breach]:
+def violations(kind: str, resource: dict[str, Any]) -> Iterator[RuleViolation]:
     """The resource must already have the right fields and types, and no nulls."""
     schema = _schemas()[kind]
     return _walk(kind, "", schema, "", _with_defaults(schema, resource))
@@ -53,13 +53,15 @@ def _with_defaults(schema: dict[str, Any], value: Any) -> Any:
     return value
 
 
-def _walk(kind: str, location: str, schema: dict[str, Any], pointer: str, value: Any) -> Iterator[Breach]:
+def _walk(
+    kind: str, location: str, schema: dict[str, Any], pointer: str, value: Any
+) -> Iterator[RuleViolation]:
     if "x-kubernetes-validations" in schema:
         self_type, rules = _rules(kind, location)
         typed = read_json(compact_json(value), self_type)
         for expression, message in rules:
             if expression.failure(typed):
-                yield Breach(pointer, _culprit(pointer, value, message), message)
+                yield RuleViolation(pointer, _field_pointer(pointer, value, message), message)
     if keys := schema.get("x-kubernetes-list-map-keys"):
         yield from _repeats(pointer, value, keys)
     if isinstance(value, list) and "items" in schema:
@@ -72,18 +74,18 @@ def _walk(kind: str, location: str, schema: dict[str, Any], pointer: str, value:
             )
 
 
-def _repeats(pointer: str, items: list[dict[str, Any]], keys: list[str]) -> Iterator[Breach]:
+def _repeats(pointer: str, items: list[dict[str, Any]], keys: list[str]) -> Iterator[RuleViolation]:
     seen = set()
     for index, item in enumerate(items):
         if (identity := " and ".join(f"{key} {item.get(key)!r}" for key in keys)) in seen:
             place = child(pointer, index)
-            yield Breach(
+            yield RuleViolation(
                 place, child(place, keys[0]), f"an earlier item has the {identity}. Rename one of them"
             )
         seen.add(identity)
 
 
-def _culprit(pointer: str, value: Any, message: str) -> str:
+def _field_pointer(pointer: str, value: Any, message: str) -> str:
     if not pointer:
         return "/metadata/name"  # All that a CRD's rule can see outside the spec.
     for path in _FIELD_PATH.findall(message):

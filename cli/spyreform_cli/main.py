@@ -22,10 +22,10 @@ SUBCOMMANDS = {
     "serve": Subcommand("spyreform_cli.serve.command:serve", "Serve manifests by name, with no cluster."),
     "import": Subcommand("spyreform_cli.importing.command:import_", "Make a manifest from what you have."),
     "generate": Subcommand(
-        "spyreform_cli.generating.command:generate", "Write types and typed calls, or OpenAPI."
+        "spyreform_cli.generate.command:generate", "Write types and typed calls, or OpenAPI."
     ),
     "status": Subcommand("spyreform_cli.status.command:status", "Explain live deployments and schemas."),
-    "eval": Subcommand("spyreform_cli.evaluating.command:eval_", "Run a schema's cases against a model."),
+    "eval": Subcommand("spyreform_cli.eval.command:eval_", "Run a schema's cases against a model."),
     "bench": Subcommand("spyreform_cli.bench.command:bench", "Measure constrained against plain requests."),
 }
 

@@ -11,7 +11,7 @@ from spyreform.patterns.tree import LAST_CODE_POINT, Characters
 from spyreform.patterns.unicode_classes import unicode_class
 
 
-class Dialect(StrEnum):
+class RegexDialect(StrEnum):
     RUST = auto()
     """Pydantic's default."""
     PYTHON = auto()
@@ -46,15 +46,15 @@ _NAMED_CONTROLS = {"\t": r"\t", "\n": r"\n", "\r": r"\r"}
 
 
 @cache
-def shorthand_class(letter: str, dialect: Dialect, is_ascii: bool) -> Characters:
+def shorthand_class(letter: str, dialect: RegexDialect, is_ascii: bool) -> Characters:
     r"""`\d`, `\s` or `\w`, or in capitals their complements."""
     if letter.isupper():
         return ~shorthand_class(letter.lower(), dialect, is_ascii)
-    if dialect is Dialect.EXTENDED_ECMA:
+    if dialect is RegexDialect.EXTENDED_ECMA:
         return _known(f"\\{letter}")
     if is_ascii:
         return _known(f"\\{letter}") & ASCII
-    if dialect is Dialect.RUST:
+    if dialect is RegexDialect.RUST:
         return reduce(or_, filter(None, (unicode_class(rf"\p{{{name}}}") for name in _RUST_CLASSES[letter])))
     # Later planes hold no letter, digit or space.
     runs = re.finditer(f"\\{letter}+", "".join(map(chr, range(0x40000))))

@@ -16,7 +16,7 @@ from spyreform_cli.importing.bounds import DEFAULT_MAX_ITEMS, DEFAULT_MAX_LENGTH
 from spyreform_cli.importing.directions import Body
 from spyreform_cli.importing.manifest import manifest_for, name_for
 from spyreform_cli.importing.manifest_file import ManifestFile
-from spyreform_cli.importing.preparing import Choices, prepare
+from spyreform_cli.importing.preparing import PrepareOptions, prepare
 from spyreform_cli.importing.result import ImportedConstraint
 from spyreform_cli.importing.sources import SourceType, import_sources
 from spyreform_cli.terminal import printable, tell
@@ -92,7 +92,7 @@ def import_(
         raise CliError("--check compares with a manifest. Name it with --update FILE.")
     if update and description:
         raise CliError(f"--update changes only the constraint. Edit the description in {update}.")
-    choices = Choices(max_length, max_items, not no_default_bounds, not no_close, body)
+    options = PrepareOptions(max_length, max_items, not no_default_bounds, not no_close, body)
     try:
         file = ManifestFile(update) if update else None
         imported = import_sources(
@@ -103,7 +103,7 @@ def import_(
         manifests, notes = [], []
         for each, its_name in zip(imported, _names(imported, name), strict=True):
             described = replace(each, description=description or each.description)
-            manifest, its_notes = _prepared_manifest(described, its_name, namespace, choices)
+            manifest, its_notes = _prepared_manifest(described, its_name, namespace, options)
             manifests.append(manifest)
             notes += [f"{its_name}: {note}" for note in its_notes] if len(imported) > 1 else its_notes
         if file:
@@ -134,14 +134,14 @@ def _names(imported: list[ImportedConstraint], name: str | None) -> list[str]:
 
 
 def _prepared_manifest(
-    imported: ImportedConstraint, name: str, namespace: str | None, choices: Choices
+    imported: ImportedConstraint, name: str, namespace: str | None, options: PrepareOptions
 ) -> tuple[dict[str, Any], list[str]]:
     manifest = manifest_for(imported, name, namespace)
     if imported.kind is not Kind.JSON:
         return manifest, imported.notes
     # Only now, since the schema is known to be valid.
     try:
-        notes = prepare(imported, choices)
+        notes = prepare(imported, options)
     except ConstraintError as error:
         raise CliError(f"{imported.source}: {error}") from error
     return manifest_for(imported, name, namespace), [*imported.notes, *notes]

@@ -4,7 +4,7 @@ import re
 
 from spyreform.analysis.lint import lint_regex
 from spyreform.schema.keywords import ANNOTATIONS, EXCLUSIVE_BOUNDS
-from spyreform_cli.importing.character_sets import Dialect
+from spyreform_cli.importing.character_sets import RegexDialect
 from spyreform_cli.importing.editing import Schema, restrict
 from spyreform_cli.importing.notes import add_note
 from spyreform_cli.importing.regexes import compiles, translate
@@ -90,7 +90,7 @@ def with_ecma_patterns(original: Schema) -> Schema:
             return pattern
         slashed = _BETWEEN_SLASHES.fullmatch(pattern)
         body, flags = slashed.groups() if slashed else (pattern, "")
-        translation = translate(body, Dialect.EXTENDED_ECMA, flags)
+        translation = translate(body, RegexDialect.EXTENDED_ECMA, flags)
         for note in translation.notes:
             add_note(schema, note)
         return translation.pattern

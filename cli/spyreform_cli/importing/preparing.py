@@ -18,7 +18,7 @@ from spyreform_cli.importing.result import ImportedConstraint
 
 
 @dataclass(frozen=True)
-class Choices:
+class PrepareOptions:
     max_length: int | None
     max_items: int | None
     default_bounds: bool
@@ -26,32 +26,32 @@ class Choices:
     body: Body | None
 
 
-def prepare(imported: ImportedConstraint, choices: Choices) -> list[str]:
+def prepare(imported: ImportedConstraint, options: PrepareOptions) -> list[str]:
     """Changes the schema in place, and returns what its owner should know. Raises ConstraintError."""
     schema = imported.constraint
     restate_formats(schema)
     _drop_ineffective_keywords(schema)
-    if choices.close or imported.is_body or choices.body:
+    if options.close or imported.is_body or options.body:
         merge_objects(schema)
-    if imported.is_body or choices.body:
-        apply_direction(schema, choices.body)
-    additions = list(_tighten(schema, choices))
+    if imported.is_body or options.body:
+        apply_direction(schema, options.body)
+    additions = list(_tighten(schema, options))
     # Whoever declines an addition knows what follows.
-    accepted = [] if choices.close else [FindingCode.NARROWER]
-    accepted += [] if choices.default_bounds else [FindingCode.UNBOUNDED_STRING, FindingCode.UNBOUNDED_ARRAY]
+    accepted = [] if options.close else [FindingCode.NARROWER]
+    accepted += [] if options.default_bounds else [FindingCode.UNBOUNDED_STRING, FindingCode.UNBOUNDED_ARRAY]
     return [*take_notes(schema), *foreseen_findings(schema, accepted), *additions]
 
 
-def _tighten(schema: Any, choices: Choices) -> Iterator[str]:
-    if choices.close and (count := close_objects(schema)):
+def _tighten(schema: Any, options: PrepareOptions) -> Iterator[str]:
+    if options.close and (count := close_objects(schema)):
         yield f"Closed {count} object(s) to undeclared properties. To allow them, add --no-close."
     for type, keyword, flag, chosen, default in (
-        ("string", "maxLength", "--max-length", choices.max_length, DEFAULT_MAX_LENGTH),
-        ("array", "maxItems", "--max-items", choices.max_items, DEFAULT_MAX_ITEMS),
+        ("string", "maxLength", "--max-length", options.max_length, DEFAULT_MAX_LENGTH),
+        ("array", "maxItems", "--max-items", options.max_items, DEFAULT_MAX_ITEMS),
     ):
         if chosen:
             add_bounds(schema, type, chosen)
-        elif choices.default_bounds and (count := add_bounds(schema, type, default)):
+        elif options.default_bounds and (count := add_bounds(schema, type, default)):
             yield f"Gave {count} {type}(s) {keyword} {default}. Set {flag}, or add --no-default-bounds."
 
 

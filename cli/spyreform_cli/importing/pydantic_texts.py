@@ -9,7 +9,7 @@ from spyreform.patterns.parsing import parse_pattern
 from spyreform.patterns.tree import Characters, descend
 from spyreform.schema.formats import FORMATS
 from spyreform.schema.numbers import json_number, least_common_multiple
-from spyreform_cli.importing.character_sets import Dialect, shorthand_class, spelt
+from spyreform_cli.importing.character_sets import RegexDialect, shorthand_class, spelt
 from spyreform_cli.importing.editing import Schema, restrict
 from spyreform_cli.importing.formats import BASE64URL, IPV4
 from spyreform_cli.importing.notes import add_note
@@ -57,7 +57,7 @@ def string(facts: Facts) -> Schema:
     schema: Schema = {_LENGTHS[name]: facts[name] for name in _LENGTHS if name in facts}
     if "pattern" in facts:
         schema["pattern"], notes = translate(
-            facts["pattern"], Dialect(facts["dialect"]), facts.get("flags", "")
+            facts["pattern"], RegexDialect(facts["dialect"]), facts.get("flags", "")
         )
         for note in notes:
             add_note(schema, note)
@@ -70,7 +70,7 @@ def string(facts: Facts) -> Schema:
 
 def _after_stripping(schema: Schema) -> Schema:
     """Pydantic strips a string first, so spaces at its ends count for neither its length nor its pattern."""
-    spaces, least = shorthand_class("s", Dialect.RUST, False), schema.get("minLength", 0)
+    spaces, least = shorthand_class("s", RegexDialect.RUST, False), schema.get("minLength", 0)
     non_space = spelt(~spaces)
     trimmed = {"pattern": rf"^({non_space}([\s\S]*{non_space})?)?$"}
     if "pattern" in schema:

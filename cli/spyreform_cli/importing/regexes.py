@@ -18,7 +18,7 @@ from spyreform_cli.importing.character_sets import (
     COMMON_CHARACTERS,
     COMMON_SCRIPTS,
     SURROGATES,
-    Dialect,
+    RegexDialect,
     ecma_class,
     in_any_case,
     shorthand_class,
@@ -75,7 +75,7 @@ def compiles(pattern: str) -> bool:
         return False
 
 
-def translate(pattern: str, dialect: Dialect, flags: str = "") -> Translation:
+def translate(pattern: str, dialect: RegexDialect, flags: str = "") -> Translation:
     """`flags` are letters, as in `(?i)`. Raises CliError."""
     translator = _Translator(pattern, dialect, flags)
     try:
@@ -87,7 +87,7 @@ def translate(pattern: str, dialect: Dialect, flags: str = "") -> Translation:
 
 
 class _Translator(Cursor):
-    def __init__(self, text: str, dialect: Dialect, flags: str) -> None:
+    def __init__(self, text: str, dialect: RegexDialect, flags: str) -> None:
         self.notes: dict[str, None] = {}
         super().__init__(text)
         self._dialect = dialect
@@ -125,7 +125,7 @@ class _Translator(Cursor):
         return options
 
     def _quantified(self, atom: str) -> str:
-        is_rust, count = self._dialect is Dialect.RUST, 0
+        is_rust, count = self._dialect is RegexDialect.RUST, 0
         while self._ahead() and (found := self._match(_SPACED_QUANTIFIER if is_rust else _QUANTIFIER)):
             if count and not is_rust:
                 raise _Untranslatable(f"a possessive quantifier at character {self._at}")
@@ -142,7 +142,7 @@ class _Translator(Cursor):
             return f"(?:\\{reference[1] or self._groups.index(name) + 1})"
         if self._ahead() == "(":
             return self._group()
-        if self._dialect is Dialect.RUST and (edge := self._match(_WORD_EDGE)):
+        if self._dialect is RegexDialect.RUST and (edge := self._match(_WORD_EDGE)):
             raise _Untranslatable(f"the boundary {edge[0]}")
         if self._ahead() in "*+?":
             raise _Untranslatable(f"a {self._ahead()} with nothing to repeat")
@@ -180,14 +180,14 @@ class _Translator(Cursor):
 
     def _characters(self) -> Characters:
         if self._skip("."):
-            ends = "\n\r\u2028\u2029" if self._dialect is Dialect.EXTENDED_ECMA else "\n"
+            ends = "\n\r\u2028\u2029" if self._dialect is RegexDialect.EXTENDED_ECMA else "\n"
             return ANY_CHARACTER if "s" in self._flags else ~Characters.of(ends)
         if self._skip("["):
             return self._class()
         return self._named_class() or self._in_any_case(Characters.of(self._character()))
 
     def _class(self) -> Characters:
-        if self._dialect is Dialect.EXTENDED_ECMA and self._skip("^]"):
+        if self._dialect is RegexDialect.EXTENDED_ECMA and self._skip("^]"):
             return ANY_CHARACTER
         is_negated = self._skip("^")
         with self._negating(is_negated):
@@ -199,14 +199,14 @@ class _Translator(Cursor):
         return ~members if is_negated else members
 
     def _members(self, *, is_first: bool) -> Characters:
-        members, is_rust = Characters(()), self._dialect is Dialect.RUST
+        members, is_rust = Characters(()), self._dialect is RegexDialect.RUST
         while (ahead := self._ahead() if is_rust else self._text[self._at : self._at + 1]) != "]" or is_first:
             if not ahead:
                 raise _Untranslatable("a [ that is not closed")
             if is_rust and not is_first and _SET_OPERATOR.match(self._text, self._at):
                 break
             is_first = False
-            if self._dialect is not Dialect.PYTHON and (posix := self._match(_POSIX_CLASS)):
+            if self._dialect is not RegexDialect.PYTHON and (posix := self._match(_POSIX_CLASS)):
                 members |= self._perhaps_negated(POSIX_CLASSES.get(posix[2]), bool(posix[1]), posix[0])
             elif is_rust and self._skip("["):
                 members |= self._class()
@@ -216,7 +216,7 @@ class _Translator(Cursor):
 
     def _range(self) -> Characters:
         first = last = self._character()
-        ends = ("-]", "--") if self._dialect is Dialect.RUST else ("-]",)
+        ends = ("-]", "--") if self._dialect is RegexDialect.RUST else ("-]",)
         is_before_class = _SHORTHAND.match(self._text, self._at + 1)
         if not self._text.startswith(ends, self._at) and not is_before_class and self._skip("-"):
             last = self._character()

@@ -7,7 +7,7 @@ from spyreform.rules.library.strings import PATTERN_FUNCTIONS
 from spyreform.rules.library.table import kinds_of
 from spyreform.rules.library.times import zone_named
 from spyreform.rules.meter import MAX_COST, EvaluationError, Meter
-from spyreform.rules.regex.program import Pattern
+from spyreform.rules.regex.program import ParsedPattern
 from spyreform.rules.syntax import Call, Literal, SourceError
 from spyreform.rules.types import DOUBLE, NUMBERS, TIMES, Type, either, of_kind
 
@@ -93,7 +93,7 @@ def _check_literals(call: Call, arguments: list[Type]) -> None:
         meter, is_pattern = Meter(MAX_COST), call.name in PATTERN_FUNCTIONS and index == 1
         try:
             if is_pattern:
-                Pattern(text)
+                ParsedPattern(text)
             elif len(arguments) == 1 and call.name.isalpha():
                 FUNCTIONS[call.name][(str,)](meter, text)
             elif call.name.startswith(".get"):

@@ -5,7 +5,7 @@ from fractions import Fraction
 from typing import Any
 
 from spyreform.rules.meter import EvaluationError, Meter
-from spyreform.rules.numbers import weigh
+from spyreform.rules.numbers import pay_for_digits
 from spyreform.rules.times import Duration, Timestamp
 from spyreform.rules.values import KINDS, NOTHING, Maybe, TimestampText, TimeText, Url, kind_of
 
@@ -51,7 +51,7 @@ def order(meter: Meter, left: Any, right: Any) -> int:
     if kind is int and other is int:
         meter.spend(2 + (left.bit_length() >> 9))
     elif kind in _NUMBERS and other in _NUMBERS:
-        weigh(meter, left, right)
+        pay_for_digits(meter, left, right)
         left, right = left.numerator * right.denominator, right.numerator * left.denominator
     elif kind is str and other is str:
         meter.read(len(left))
@@ -92,7 +92,7 @@ def _fingerprint(meter: Meter, value: Any) -> Hashable:
     meter.spend(3)
     kind = type(value)
     if kind in _NUMBERS:
-        weigh(meter, value)
+        pay_for_digits(meter, value)
         # As text, whose hashes nobody can choose.
         return "number", f"{value.numerator:x}/{value.denominator:x}"
     if kind is list:

@@ -6,7 +6,7 @@ from typing import Any
 
 from spyreform.rules import access, macros, syntax
 from spyreform.rules.library import FUNCTIONS
-from spyreform.rules.macros import Compiled, Loop, put, settle, truth
+from spyreform.rules.macros import Compiled, Loop, put, short_circuit, truth
 from spyreform.rules.meter import Meter
 from spyreform.rules.times import Duration
 from spyreform.rules.types import DOUBLE
@@ -43,7 +43,7 @@ def compile_tree(node: syntax.Node, scope: tuple[str, ...] = ("self",)) -> Compi
         case syntax.Call():
             return _call(node.name, parts)
         case syntax.Logic():
-            return partial(settle, parts, node.decisive)
+            return partial(short_circuit, parts, node.decisive)
         case syntax.ListOf():
             return partial(_list, list(zip(parts, node.optional, strict=True)))
         case syntax.MapOf():

@@ -17,7 +17,7 @@ def truth(meter: Meter, value: Any) -> bool:
     raise meter.fail(f"{kind_of(value)} is neither true nor false")
 
 
-def settle(parts: Iterable[Compiled], decisive: bool, meter: Meter) -> bool:
+def short_circuit(parts: Iterable[Compiled], decisive: bool, meter: Meter) -> bool:
     """`||` and `exists`, or `&&` and `all`. A decisive part overrules an error on either side of it."""
     problem = None
     for part in parts:
@@ -41,15 +41,15 @@ def put(meter: Meter, entries: dict[Any, Any], key: Any, value: Any) -> None:
 class Loop:
     source: Compiled
     slot: int
-    """Of the first variable."""
+    """Where the meter keeps the first variable."""
     has_two_variables: bool
     condition: Compiled | None
     body: Compiled
     steps: int
-    """Of one turn."""
+    """The cost of one iteration."""
 
-    def turns(self, meter: Meter) -> Iterator[tuple[Any, Any]]:
-        """Sets the variables for each turn, and gives its index or key and what one variable would be."""
+    def iterations(self, meter: Meter) -> Iterator[tuple[Any, Any]]:
+        """Sets the loop's variables for each item. Yields an index and an item, or a map's key twice."""
         source, variables, slot = self.source(meter), meter.variables, self.slot
         is_list = type(source) is list
         if not is_list and type(source) is not dict:
@@ -66,30 +66,30 @@ class Loop:
                 yield key, single
 
     def all(self, meter: Meter) -> bool:
-        return settle((self.body for _ in self.turns(meter)), False, meter)
+        return short_circuit((self.body for _ in self.iterations(meter)), False, meter)
 
     def exists(self, meter: Meter) -> bool:
-        return settle((self.body for _ in self.turns(meter)), True, meter)
+        return short_circuit((self.body for _ in self.iterations(meter)), True, meter)
 
     def exists_one(self, meter: Meter) -> bool:
         return len(self.filter(meter)) == 1
 
     def filter(self, meter: Meter) -> list[Any]:
-        return [item for _, item in self.turns(meter) if truth(meter, self.body(meter))]
+        return [item for _, item in self.iterations(meter) if truth(meter, self.body(meter))]
 
     def map(self, meter: Meter) -> list[Any]:
-        return [self.body(meter) for _ in self.turns(meter)]
+        return [self.body(meter) for _ in self.iterations(meter)]
 
     def sort_by(self, meter: Meter) -> list[Any]:
-        pairs = [(item, self.body(meter)) for _, item in self.turns(meter)]
+        pairs = [(item, self.body(meter)) for _, item in self.iterations(meter)]
         return sorted_by(meter, [item for item, _ in pairs], [key for _, key in pairs])
 
     def transform_map(self, meter: Meter) -> dict[Any, Any]:
-        return {to_key(meter, key): self.body(meter) for key, _ in self.turns(meter)}
+        return {to_key(meter, key): self.body(meter) for key, _ in self.iterations(meter)}
 
     def transform_entries(self, meter: Meter) -> dict[Any, Any]:
         entries: dict[Any, Any] = {}
-        for _ in self.turns(meter):
+        for _ in self.iterations(meter):
             if type(added := self.body(meter)) is not dict:
                 raise meter.fail("transformMapEntry needs a map for each entry")
             meter.spend(3 * len(added))

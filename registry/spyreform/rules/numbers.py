@@ -28,7 +28,7 @@ def parse_decimal(text: str) -> Fraction:
     return Fraction(digits, 10**-shift) if shift < 0 else Fraction(digits * 10**shift)
 
 
-def weigh(meter: Meter, left: Number, right: Number = 0) -> None:
+def pay_for_digits(meter: Meter, left: Number, right: Number = 0) -> None:
     """Pays for one operation, whose time grows with the square of the digits."""
     (a, b), (c, d) = left.as_integer_ratio(), right.as_integer_ratio()
     bits = (abs(a) | b | abs(c) | d).bit_length()
@@ -46,7 +46,7 @@ def whole(meter: Meter, number: Number) -> int:
 
 def number_text(meter: Meter, number: Number) -> str:
     """All of its digits, or 34 if they never end."""
-    weigh(meter, number)
+    pay_for_digits(meter, number)
     top, bottom = number.as_integer_ratio()
     bits = top.bit_length() + bottom.bit_length()
     meter.spend(10 + (bits >> 6) ** 2)
@@ -58,7 +58,7 @@ def rounded(meter: Meter, number: Number, places: int = 0, *, to_even: bool = Fa
     """A half goes away from zero, as on an invoice, unless `to_even`."""
     if abs(places) > 100:
         raise meter.fail("a number is rounded to at most 100 places")
-    weigh(meter, number)
+    pay_for_digits(meter, number)
     meter.spend(25)
     scale = Fraction(10) ** places
     top, bottom = (scaled := number * scale).as_integer_ratio()

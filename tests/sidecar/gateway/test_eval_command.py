@@ -10,7 +10,7 @@ from aiohttp import web
 
 from spyreform.constraint import Kind
 from spyreform.verdict import Policy
-from spyreform_cli.evaluating import client
+from spyreform_cli.eval import client
 from tests.harness.evaluating import (
     SEV1,
     SEV2,

@@ -10,7 +10,7 @@ from pydantic_core import SchemaValidator, core_schema
 from spyreform.patterns.parsing import parse_pattern
 from spyreform.schema.validators import build_validator
 from spyreform_cli.errors import CliError
-from spyreform_cli.importing.character_sets import Dialect
+from spyreform_cli.importing.character_sets import RegexDialect
 from spyreform_cli.importing.regexes import translate
 
 ATOMS = [
@@ -30,7 +30,9 @@ def random_regex(random):
     return f"(?{flags}){start}{random.choice(['', ' ', '|']).join(parts)}{end}"
 
 
-@pytest.mark.parametrize(("dialect", "engine"), [(Dialect.RUST, "rust-regex"), (Dialect.PYTHON, "python-re")])
+@pytest.mark.parametrize(
+    ("dialect", "engine"), [(RegexDialect.RUST, "rust-regex"), (RegexDialect.PYTHON, "python-re")]
+)
 def test_a_restated_regex_matches_the_same_texts(dialect, engine):
     random = Random(0)
     for regex in (random_regex(random) for _ in range(100)):
@@ -43,7 +45,7 @@ def test_a_restated_regex_matches_the_same_texts(dialect, engine):
         ] == [], regex
 
 
-@pytest.mark.parametrize("dialect", Dialect)
+@pytest.mark.parametrize("dialect", RegexDialect)
 @pytest.mark.parametrize(
     "regex",
     [
@@ -59,7 +61,7 @@ def test_a_restated_regex_matches_the_same_texts(dialect, engine):
     ],
 )
 def test_a_word_boundary_is_written_out(regex, dialect):
-    original = re.compile(regex, re.ASCII if dialect is Dialect.EXTENDED_ECMA else 0)
+    original = re.compile(regex, re.ASCII if dialect is RegexDialect.EXTENDED_ECMA else 0)
 
     pattern = translate(regex, dialect).pattern
 
@@ -95,4 +97,4 @@ def test_a_pattern_that_javascript_or_java_takes_is_imported(project, regex, val
 )
 def test_what_cannot_be_restated_is_named(regex, cause):
     with pytest.raises(CliError, match=re.escape(f"The regex {regex} has {cause}")):
-        translate(regex, Dialect.PYTHON)
+        translate(regex, RegexDialect.PYTHON)

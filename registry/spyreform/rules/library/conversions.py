@@ -7,7 +7,7 @@ from typing import Any
 
 from spyreform.rules.library.table import overload
 from spyreform.rules.meter import Meter
-from spyreform.rules.numbers import Number, number_text, parse_decimal, weigh
+from spyreform.rules.numbers import Number, number_text, parse_decimal, pay_for_digits
 from spyreform.rules.times import SECOND, Duration, Timestamp, parse_duration, parse_timestamp
 from spyreform.rules.values import KINDS, ParsedText, TypeName, kind_of
 
@@ -47,7 +47,7 @@ def _double(meter: Meter, value: Number | str) -> Fraction:
     if isinstance(value, str):
         meter.spend(20 + len(value))
         value = parse_decimal(value)
-    weigh(meter, value)
+    pay_for_digits(meter, value)
     return Fraction(value)
 
 
@@ -94,7 +94,7 @@ def _timestamp(meter: Meter, text: str) -> Timestamp:
 
 @overload("timestamp(whole) timestamp")
 def _timestamp_of_seconds(meter: Meter, seconds: int) -> Timestamp:
-    weigh(meter, seconds)
+    pay_for_digits(meter, seconds)
     return Timestamp(seconds * SECOND)
 
 

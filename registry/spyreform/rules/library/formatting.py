@@ -8,7 +8,7 @@ from typing import Any
 from spyreform.rules.library.conversions import text_of
 from spyreform.rules.library.table import overload
 from spyreform.rules.meter import Meter
-from spyreform.rules.numbers import number_text, rounded, weigh, whole
+from spyreform.rules.numbers import number_text, pay_for_digits, rounded, whole
 from spyreform.rules.values import TypeName, from_key
 
 _CLAUSE = re.compile(r"%(?:\.([0-9]{1,2}))?(.?)", re.DOTALL)
@@ -58,7 +58,7 @@ def _clause(meter: Meter, verb: str, places: int, value: Any) -> str:
             before, _, after = number_text(meter, rounded(meter, value, places, to_even=True)).partition(".")
             return f"{before}.{after.ljust(places, '0')}".rstrip(".")
         if verb in ("b", "o", "x", "X"):
-            weigh(meter, value)
+            pay_for_digits(meter, value)
             return format(whole(meter, value), verb)
     raise meter.fail(f"format cannot apply %{verb} to this value")
 

@@ -9,7 +9,7 @@ from typing import Any
 from spyreform.rules.library.lists import extreme
 from spyreform.rules.library.table import overload
 from spyreform.rules.meter import Meter
-from spyreform.rules.numbers import Number, rounded, weigh
+from spyreform.rules.numbers import Number, pay_for_digits, rounded
 
 _ROOT_PLACES = 34
 _OPERATIONS: dict[str, Callable[[Any], Any]] = {
@@ -22,7 +22,7 @@ _OPERATIONS: dict[str, Callable[[Any], Any]] = {
 
 
 def _keeping_kind(operation: Callable[[Any], Any], meter: Meter, number: Number) -> Number:
-    weigh(meter, number)
+    pay_for_digits(meter, number)
     meter.spend(4)
     return type(number)(operation(number))
 
@@ -41,8 +41,8 @@ for _name, _to_even in (("round", False), ("roundHalfEven", True)):
 def _square_root(meter: Meter, number: Number) -> Fraction:
     """Exact where the root is a fraction."""
     top, bottom = number.as_integer_ratio()
-    weigh(meter, number)
-    weigh(meter, square := top * bottom * 100**_ROOT_PLACES)
+    pay_for_digits(meter, number)
+    pay_for_digits(meter, square := top * bottom * 100**_ROOT_PLACES)
     if top < 0:
         raise meter.fail("a negative number has no square root")
     return Fraction(math.isqrt(square), bottom * 10**_ROOT_PLACES)

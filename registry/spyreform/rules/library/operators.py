@@ -9,7 +9,7 @@ from typing import Any
 from spyreform.rules.comparison import equal, order
 from spyreform.rules.library.table import overload
 from spyreform.rules.meter import Meter
-from spyreform.rules.numbers import Number, weigh
+from spyreform.rules.numbers import Number, pay_for_digits
 from spyreform.rules.times import Duration, Timestamp
 from spyreform.rules.values import to_key
 
@@ -27,14 +27,14 @@ overload("-(duration) duration")(lambda meter, value: Duration(-value.nanosecond
 
 @overload("-(number) number")
 def _negate(meter: Meter, value: Number) -> Number:
-    weigh(meter, value)
+    pay_for_digits(meter, value)
     return -value
 
 
 def calculate(
     operation: Callable[[Number, Number], Number], meter: Meter, left: Number, right: Number
 ) -> Number:
-    weigh(meter, left, right)
+    pay_for_digits(meter, left, right)
     return operation(left, right)
 
 
@@ -46,7 +46,7 @@ overload("*(number, number) number")(partial(calculate, operator.mul))
 @overload("/(number, number) number")
 def _divide(meter: Meter, left: Number, right: Number) -> Number:
     """Two ints give an int, cut towards zero."""
-    weigh(meter, left, right)
+    pay_for_digits(meter, left, right)
     if not right:
         raise meter.fail("it divides by zero")
     quotient = Fraction(left, right)
@@ -56,7 +56,7 @@ def _divide(meter: Meter, left: Number, right: Number) -> Number:
 @overload("%(number, number) number")
 def _remainder(meter: Meter, left: Number, right: Number) -> Number:
     """It has the sign of `left`."""
-    weigh(meter, left, right)
+    pay_for_digits(meter, left, right)
     meter.spend(15)
     if not right:
         raise meter.fail("it divides by zero")

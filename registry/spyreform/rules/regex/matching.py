@@ -14,20 +14,20 @@ _Threads = dict[int, int]
 """For each state, where its match began. The preferred come first."""
 
 
-def matcher(meter: Meter, pattern: str) -> "Matcher":
+def matcher(meter: Meter, pattern: str) -> "RegexMatcher":
     """Raises EvaluationError."""
     meter.read(len(pattern))
-    known: Matcher | None = meter.paid_for.get(("pattern", pattern))
+    known: RegexMatcher | None = meter.paid_for.get(("pattern", pattern))
     if known is None:
         classes = pattern.count("\\p") + pattern.count("\\P")
         meter.spend(len(pattern) * _STEPS_A_CHARACTER + classes * _STEPS_A_UNICODE_CLASS)
         read = read_pattern(pattern)
         meter.spend(read.size * _STEPS_A_STATE)
-        known = meter.paid_for["pattern", pattern] = Matcher(read.program())
+        known = meter.paid_for["pattern", pattern] = RegexMatcher(read.program())
     return known
 
 
-class Matcher:
+class RegexMatcher:
     """It lasts for one evaluation, so that a cost never depends on earlier answers."""
 
     def __init__(self, program: Program) -> None:

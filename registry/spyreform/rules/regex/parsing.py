@@ -49,14 +49,14 @@ class Group:
 
 
 @dataclass(frozen=True)
-class Repeat:
+class Repetition:
     body: "Tree"
     least: int
     most: int | None
     is_greedy: bool
 
 
-Tree = OneOf | Between | Group | Repeat
+Tree = OneOf | Between | Group | Repetition
 
 
 def _ranges(ends: str) -> Characters:
@@ -146,7 +146,7 @@ class _Parser(Cursor):
         )
         if max(least, most or 0) > MAX_COUNT or (most is not None and most < least):
             raise invalid(f"has the count {found[0]}, and counts go up from 0 to {MAX_COUNT}")
-        return Repeat(atom, least, most, bool(lazy) == ("U" in self._flags))
+        return Repetition(atom, least, most, bool(lazy) == ("U" in self._flags))
 
     def _atoms(self, nesting: int) -> list[Tree]:
         outer = self._flags

@@ -2,7 +2,7 @@
 
 from functools import lru_cache
 
-from spyreform.rules.regex.parsing import Between, Group, OneOf, Repeat, Tree, invalid, parse_pattern
+from spyreform.rules.regex.parsing import Between, Group, OneOf, Repetition, Tree, invalid, parse_pattern
 
 MAX_LENGTH = 4096
 MAX_STATES = 10_000
@@ -16,7 +16,7 @@ Position = tuple[frozenset[int], str]
 """The states that have been reached, and the sort of character that led there."""
 
 
-class Pattern:
+class ParsedPattern:
     """A pattern that has been read. Its size is known before the work of building it."""
 
     def __init__(self, text: str) -> None:
@@ -35,12 +35,12 @@ class Pattern:
         return program
 
 
-_short_pattern = lru_cache(maxsize=128)(Pattern)
+_short_pattern = lru_cache(maxsize=128)(ParsedPattern)
 
 
-def read_pattern(text: str) -> Pattern:
+def read_pattern(text: str) -> ParsedPattern:
     """Raises EvaluationError."""
-    return _short_pattern(text) if len(text) <= _MAX_KEPT else Pattern(text)
+    return _short_pattern(text) if len(text) <= _MAX_KEPT else ParsedPattern(text)
 
 
 def _size(tree: Tree) -> int:
@@ -48,7 +48,7 @@ def _size(tree: Tree) -> int:
     match tree:
         case Group(options):
             return 1 + len(options) + sum(_size(part) for option in options for part in option)
-        case Repeat(body, least, most, _):
+        case Repetition(body, least, most, _):
             return 2 + (1 + _size(body)) * max(1, least, most or 0)
     return 1
 
@@ -63,8 +63,8 @@ class Program:
     def _build(self, tree: Tree, onward: int) -> int:
         match tree:
             case Group(options):
-                return self._add(None, [self._in_turn(option, onward) for option in reversed(options)])
-            case Repeat(body, least, most, is_greedy):
+                return self._add(None, [self._in_sequence(option, onward) for option in reversed(options)])
+            case Repetition(body, least, most, is_greedy):
                 end, direction = onward, 1 if is_greedy else -1
                 if most is None:
                     loop = self._add(None, choices := [])
@@ -74,10 +74,10 @@ class Program:
                 else:
                     for _ in range(most - least):
                         onward = self._add(None, [end, self._build(body, onward)][::direction])
-                return self._add(None, [self._in_turn([body] * least, onward)])
+                return self._add(None, [self._in_sequence([body] * least, onward)])
         return self._add(tree, [onward])
 
-    def _in_turn(self, parts: list[Tree], onward: int) -> int:
+    def _in_sequence(self, parts: list[Tree], onward: int) -> int:
         for part in reversed(parts):
             onward = self._build(part, onward)
         return onward

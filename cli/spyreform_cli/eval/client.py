@@ -9,7 +9,7 @@ from typing import Any
 
 import aiohttp
 
-from spyreform_cli.api_client import ApiClient, NoReplyError, Reply
+from spyreform_cli.api_client import ApiClient, ApiReply, NoReplyError
 from spyreform_cli.terminal import tell
 
 MAX_REFUSALS = 20
@@ -17,16 +17,16 @@ MAX_REFUSALS = 20
 PAUSES = (0.25, 1.0)
 """Between the tries after a fault that may pass, such as a pod's replacement."""
 
-_PASSING = (408, 429, 500, 502, 503, 504)
+_TRANSIENT = (408, 429, 500, 502, 503, 504)
 
 
-class PatientClient(ApiClient):
+class RetryingClient(ApiClient):
     expected = "an OpenAI-compatible server"
 
     def __init__(self, session: aiohttp.ClientSession, url: str, api_key: str | None) -> None:
         super().__init__(session, url, api_key)
-        self._patience = session.timeout.total or 0
-        self._under_way = 0
+        self._max_wait = session.timeout.total or 0
+        self._in_flight = 0
         self._told: set[int] = set()
 
     async def is_spyreform(self) -> bool:
@@ -39,7 +39,7 @@ class PatientClient(ApiClient):
                 return True
         return False
 
-    async def send(self, method: str, path: str, body: Any = None) -> Reply:
+    async def send(self, method: str, path: str, body: Any = None) -> ApiReply:
         pauses, refusals, waited = iter(PAUSES), 0, 0.0
         while True:
             try:
@@ -48,33 +48,33 @@ class PatientClient(ApiClient):
                 if isinstance(error.__cause__, TimeoutError) or (pause := next(pauses, None)) is None:
                     raise
             else:
-                if reply.status not in _PASSING:
+                if reply.status not in _TRANSIENT:
                     return reply
                 if (pause := retry_after(reply)) is None:
                     pause = next(pauses, None)
                 else:
                     # While our other requests fill the tenant's slots, a refusal is to be expected.
-                    refusals += not self._under_way
-                if pause is None or refusals > MAX_REFUSALS or waited + pause > self._patience:
+                    refusals += not self._in_flight
+                if pause is None or refusals > MAX_REFUSALS or waited + pause > self._max_wait:
                     return reply
                 self._tell_once(reply)
             await asyncio.sleep(pause)
             waited += max(pause, PAUSES[0])
 
-    async def _send_once(self, method: str, path: str, body: Any) -> Reply:
-        self._under_way += 1
+    async def _send_once(self, method: str, path: str, body: Any) -> ApiReply:
+        self._in_flight += 1
         try:
             return await super().send(method, path, body)
         finally:
-            self._under_way -= 1
+            self._in_flight -= 1
 
-    def _tell_once(self, reply: Reply) -> None:
+    def _tell_once(self, reply: ApiReply) -> None:
         if reply.status not in self._told:
             self._told.add(reply.status)
             tell(f"Waiting, because {self.url} answers {reply.refusal}")
 
 
-def retry_after(reply: Reply) -> float | None:
+def retry_after(reply: ApiReply) -> float | None:
     """In seconds. The header holds those, or a date."""
     header = reply.headers.get("Retry-After", "")
     with suppress(ValueError):

@@ -15,7 +15,7 @@ from spyreform.pointers import follow, steps
 from spyreform.schema.keywords import DEFINITIONS, TYPES
 from spyreform.schema.source import Source
 from spyreform_cli.errors import CliError
-from spyreform_cli.generating.alternatives import (
+from spyreform_cli.generate.alternatives import (
     ITEM_KEYWORDS,
     MEMBER_KEYWORDS,
     Alternatives,
@@ -23,9 +23,9 @@ from spyreform_cli.generating.alternatives import (
     identity,
     type_of,
 )
-from spyreform_cli.generating.comments import comment_lines
-from spyreform_cli.generating.names import TypeNames, pascal_case
-from spyreform_cli.generating.schemas import NamedSchema
+from spyreform_cli.generate.comments import comment_lines
+from spyreform_cli.generate.names import TypeNames, pascal_case
+from spyreform_cli.generate.schemas import RegisteredSchema
 
 Schema = dict[str, Any]
 
@@ -36,7 +36,7 @@ MAX_INLINE_LENGTH = 1000
 MAX_NAME_LENGTH = 60
 
 
-def outline(schemas: Sequence[NamedSchema], names: TypeNames) -> dict[str, Schema]:
+def outline(schemas: Sequence[RegisteredSchema], names: TypeNames) -> dict[str, Schema]:
     """Definitions by type name, which refer to each other under `#/$defs`. Raises CliError."""
     definitions: dict[str, Schema] = {}
     for schema in schemas:

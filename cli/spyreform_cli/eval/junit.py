@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
-from spyreform_cli.evaluating.runs import CaseResult, Run, SchemaResult
-from spyreform_cli.evaluating.text import explanation
+from spyreform_cli.eval.runs import CaseResult, Run, SchemaResult
+from spyreform_cli.eval.text import explanation
 from spyreform_cli.terminal import printable
 
 

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from typing import Any
 
 from spyreform.model import digest
-from spyreform_cli.generating.comments import NOTICE, about_call
-from spyreform_cli.generating.components import component, components
-from spyreform_cli.generating.names import TypeNames
-from spyreform_cli.generating.schemas import NamedSchema
+from spyreform_cli.generate.comments import NOTICE, about_call
+from spyreform_cli.generate.components import component, components
+from spyreform_cli.generate.names import TypeNames
+from spyreform_cli.generate.schemas import RegisteredSchema
 
 _STRING = {"type": "string"}
 _ERRORS = {
@@ -19,7 +19,7 @@ _ERRORS = {
 }
 
 
-def openapi_document(schemas: Sequence[NamedSchema]) -> str:
+def openapi_document(schemas: Sequence[RegisteredSchema]) -> str:
     names = TypeNames(schemas)
     # "Error" is reserved, so no schema has it.
     described = {"Error": _object(error=_object(message=_STRING))}
@@ -65,7 +65,7 @@ def openapi_document(schemas: Sequence[NamedSchema]) -> str:
     return json.dumps(document, indent=2, ensure_ascii=False, default=float) + "\n"
 
 
-def _request(schema: NamedSchema) -> dict[str, Any]:
+def _request(schema: RegisteredSchema) -> dict[str, Any]:
     request = _object(
         model=_STRING,
         messages={"type": "array", "items": {"type": "object"}},
@@ -75,7 +75,7 @@ def _request(schema: NamedSchema) -> dict[str, Any]:
     return about | ({"deprecated": True} if schema.deprecated else {}) | request
 
 
-def _completion(schema: NamedSchema, name: str) -> dict[str, Any]:
+def _completion(schema: RegisteredSchema, name: str) -> dict[str, Any]:
     embedded = {**_STRING, "contentMediaType": "application/json", "contentSchema": component(name)}
     message = _object(content=embedded if schema.is_json else component(name))
     return _object(choices={"type": "array", "items": _object(message=message)})

@@ -2,7 +2,7 @@
 
 import unicodedata
 
-from spyreform_cli.generating.schemas import NamedSchema
+from spyreform_cli.generate.schemas import RegisteredSchema
 
 NOTICE = "Written by `spyreform generate`. Do not edit."
 
@@ -14,7 +14,7 @@ def comment_lines(text: str) -> list[str]:
     return ["".join(map(_visible, line.expandtabs(4))).rstrip() for line in text.strip().splitlines()]
 
 
-def about_call(schema: NamedSchema, deprecation_label: str) -> list[str]:
+def about_call(schema: RegisteredSchema, deprecation_label: str) -> list[str]:
     paragraphs = [
         f"Asks for an answer that follows {schema.reference}.",
         schema.description.strip(),

@@ -13,12 +13,12 @@ import typer
 
 from spyreform_cli.api_client import ApiKeyFlag, TimeoutFlag, is_url, require_url
 from spyreform_cli.errors import CliError, file_errors
-from spyreform_cli.evaluating.comparison import Comparison
-from spyreform_cli.evaluating.junit import as_junit
-from spyreform_cli.evaluating.runner import RunOptions, Server, run_suites
-from spyreform_cli.evaluating.runs import Run, Sending
-from spyreform_cli.evaluating.suites import read_suites
-from spyreform_cli.evaluating.text import as_text
+from spyreform_cli.eval.comparison import Comparison
+from spyreform_cli.eval.junit import as_junit
+from spyreform_cli.eval.runner import RunOptions, Server, run_suites
+from spyreform_cli.eval.runs import Run, Sending
+from spyreform_cli.eval.suites import read_suites
+from spyreform_cli.eval.text import as_text
 from spyreform_cli.terminal import print_report
 
 FALLS_SHORT = 1

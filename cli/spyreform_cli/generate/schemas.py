@@ -15,7 +15,7 @@ class GeneratorError(CliError):
 
 
 @dataclass(frozen=True)
-class NamedSchema:
+class RegisteredSchema:
     namespace: str | None
     """None leaves it to the deployment, which takes the caller's own."""
     name: str

@@ -7,7 +7,7 @@ from collections.abc import Container
 
 from pydantic import BaseModel
 
-from spyreform_cli.generating.outline import Schema
+from spyreform_cli.generate.outline import Schema
 
 _RESERVED = frozenset(
     {*keyword.kwlist, *dir(BaseModel), "Config"}

@@ -6,7 +6,7 @@ import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 
-from spyreform_cli.generating.schemas import NamedSchema
+from spyreform_cli.generate.schemas import RegisteredSchema
 
 # A type's name begins with a capital, so the only keywords that it can be are among Python's builtins.
 _RESERVED = frozenset(
@@ -22,7 +22,7 @@ _RESERVED = frozenset(
 class TypeNames:
     """Of one output. Schemas are named first, so that a part of one never displaces another."""
 
-    def __init__(self, schemas: Sequence[NamedSchema]) -> None:
+    def __init__(self, schemas: Sequence[RegisteredSchema]) -> None:
         self._taken: set[str] = set()
         uses = Counter(pascal_case(each.name).lower() for each in schemas)
         self.roots = {

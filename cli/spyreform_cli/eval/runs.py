@@ -10,7 +10,7 @@ from pydantic import Field, ValidationError, computed_field
 from spyreform.evaluation import Mismatch, is_enough
 from spyreform.model import Model
 from spyreform_cli.errors import CliError
-from spyreform_cli.evaluating.statistics import wilson_interval
+from spyreform_cli.eval.statistics import wilson_interval
 from spyreform_cli.manifests import read_texts
 
 NOT_REACHED = "the run ended before it"

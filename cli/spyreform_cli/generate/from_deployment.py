@@ -13,7 +13,7 @@ from spyreform.model import Model
 from spyreform.validation import OutputValidator
 from spyreform_cli.api_client import ApiClient, open_session
 from spyreform_cli.errors import CliError
-from spyreform_cli.generating.schemas import NamedSchema, is_wanted
+from spyreform_cli.generate.schemas import RegisteredSchema, is_wanted
 from spyreform_cli.terminal import tell
 
 _Word = Annotated[str, Field(pattern=r"^[A-Za-z0-9_.-]+$")]
@@ -39,7 +39,7 @@ class _Served(Model):
 
 async def from_deployment(
     url: str, api_key: str | None, timeout: int, wanted: Sequence[str]
-) -> list[NamedSchema]:
+) -> list[RegisteredSchema]:
     """Raises CliError."""
     async with open_session(timeout) as session:
         client = ApiClient(session, url, api_key)
@@ -53,7 +53,7 @@ async def from_deployment(
             ) from error
 
 
-async def _fetch(client: ApiClient, url: str, entry: _Entry) -> NamedSchema | None:
+async def _fetch(client: ApiClient, url: str, entry: _Entry) -> RegisteredSchema | None:
     key = f"{entry.namespace}/{entry.name}"
     if entry.revision is None:
         # To leave out one that is warming would make the output depend on the moment.
@@ -69,7 +69,7 @@ async def _fetch(client: ApiClient, url: str, entry: _Entry) -> NamedSchema | No
         OutputValidator(constraint)
     except ConstraintError as error:
         raise CliError(f"{url}: {key}: {error}") from error
-    return NamedSchema(
+    return RegisteredSchema(
         namespace=entry.namespace,
         name=entry.name,
         revision=entry.revision,

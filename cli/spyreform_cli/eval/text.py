@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 
 from spyreform.schema.validators import shorten_message
-from spyreform_cli.evaluating.comparison import Changes, Comparison, pair_cases
-from spyreform_cli.evaluating.runs import NOT_REACHED, CaseResult, Run, SchemaResult, Score, Sending
+from spyreform_cli.eval.comparison import Changes, Comparison, pair_cases
+from spyreform_cli.eval.runs import NOT_REACHED, CaseResult, Run, SchemaResult, Score, Sending
 from spyreform_cli.terminal import abridged, printable, table
 
 MAX_NAMES = 10

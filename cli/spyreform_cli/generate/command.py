@@ -12,33 +12,33 @@ import typer
 
 from spyreform_cli.api_client import ApiKeyFlag, require_url
 from spyreform_cli.errors import CliError, file_errors
-from spyreform_cli.generating.from_deployment import from_deployment
-from spyreform_cli.generating.from_manifests import from_manifests
-from spyreform_cli.generating.openapi import openapi_document
-from spyreform_cli.generating.python import python_module
-from spyreform_cli.generating.schemas import GeneratorError, NamedSchema
-from spyreform_cli.generating.typescript import typescript_module
+from spyreform_cli.generate.from_deployment import from_deployment
+from spyreform_cli.generate.from_manifests import from_manifests
+from spyreform_cli.generate.openapi import openapi_document
+from spyreform_cli.generate.python import python_module
+from spyreform_cli.generate.schemas import GeneratorError, RegisteredSchema
+from spyreform_cli.generate.typescript import typescript_module
 from spyreform_cli.manifests import read_schemas
 from spyreform_cli.terminal import print_lines, tell
 
 OUT_OF_DATE = 1
 
 
-class Target(StrEnum):
+class OutputKind(StrEnum):
     PYTHON = "python"
     TYPESCRIPT = "typescript"
     OPENAPI = "openapi"
 
 
 _WRITERS = {
-    Target.PYTHON: python_module,
-    Target.TYPESCRIPT: typescript_module,
-    Target.OPENAPI: openapi_document,
+    OutputKind.PYTHON: python_module,
+    OutputKind.TYPESCRIPT: typescript_module,
+    OutputKind.OPENAPI: openapi_document,
 }
 
 
 def generate(
-    target: Annotated[Target, typer.Argument(help="What to write: python, typescript or openapi.")],
+    target: Annotated[OutputKind, typer.Argument(help="What to write: python, typescript or openapi.")],
     paths: Annotated[
         list[Path] | None, typer.Argument(help="Manifests: files, folders, or - for standard input.")
     ] = None,
@@ -102,14 +102,14 @@ def generate(
 
 def _read(
     paths: Sequence[Path], namespace: str | None, wanted: Sequence[str], output: Path | None
-) -> list[NamedSchema]:
+) -> list[RegisteredSchema]:
     manifests = read_schemas(paths)
     if output and output.resolve() in {Path(each.origin.file).resolve() for each in manifests}:
         raise CliError(f"{output}: This is one of the manifests. Give --output another file.")
     return from_manifests(manifests, namespace, wanted)
 
 
-def _require(schemas: Sequence[NamedSchema], wanted: Sequence[str], place: str) -> None:
+def _require(schemas: Sequence[RegisteredSchema], wanted: Sequence[str], place: str) -> None:
     found = {name for each in schemas for name in (each.name, each.key)}
     if missing := [name for name in wanted if name not in found]:
         raise CliError(*(f"{place}: There is no schema {name}." for name in missing))

@@ -8,7 +8,7 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from spyreform_cli.errors import CliError
-from spyreform_cli.generating.schemas import GeneratorError
+from spyreform_cli.generate.schemas import GeneratorError
 
 PACKAGE, VERSION = "json-schema-to-typescript", "17.0.2"
 

@@ -7,12 +7,12 @@ from urllib.parse import urlsplit
 
 from spyreform.api.schema import Generation
 from spyreform_cli.api_client import ServerError, open_session
-from spyreform_cli.evaluating.client import PatientClient
-from spyreform_cli.evaluating.progress import showing_progress
-from spyreform_cli.evaluating.requests import RequestForm
-from spyreform_cli.evaluating.runs import Run, SchemaResult, Score, Sending
-from spyreform_cli.evaluating.scoring import InlineDeniedError, Scorer
-from spyreform_cli.evaluating.suites import Suite
+from spyreform_cli.eval.client import RetryingClient
+from spyreform_cli.eval.progress import showing_progress
+from spyreform_cli.eval.requests import RequestForm
+from spyreform_cli.eval.runs import Run, SchemaResult, Score, Sending
+from spyreform_cli.eval.scoring import InlineDeniedError, Scorer
+from spyreform_cli.eval.suites import Suite
 from spyreform_cli.terminal import tell
 
 _TO_TRY_THE_MANIFEST = "To evaluate the manifest as it is, add --send inline."
@@ -49,7 +49,7 @@ async def run_suites(
 ) -> tuple[Run, ServerError | None]:
     """The run, and what ended it early. Raises ServerError if the model answered nothing."""
     async with open_session(options.timeout) as session:
-        client = PatientClient(session, server.url, server.api_key)
+        client = RetryingClient(session, server.url, server.api_key)
         model = server.model or await client.model()
         sending = await _sending(client, options.sending)
         # All are looked up first, so that a missing one does not end a long run.
@@ -60,7 +60,7 @@ async def run_suites(
         )
         with showing_progress(model, total) as advance:
             scorer = Scorer(client, options.concurrency, advance)
-            schemas = [await _carry_out(scorer, plan) for plan in plans]
+            schemas = [await _run_plan(scorer, plan) for plan in plans]
     if scorer.ended_by and all(case.output is None for each in schemas for case in each.cases):
         raise scorer.ended_by
     address = urlsplit(client.url)
@@ -68,7 +68,7 @@ async def run_suites(
     return Run(url=without_password, model=model, schemas=schemas), scorer.ended_by
 
 
-async def _sending(client: PatientClient, wanted: Sending | None) -> Sending:
+async def _sending(client: RetryingClient, wanted: Sending | None) -> Sending:
     if wanted not in (None, Sending.NAME):
         return wanted
     if await client.is_spyreform():
@@ -79,7 +79,7 @@ async def _sending(client: PatientClient, wanted: Sending | None) -> Sending:
 
 
 async def _plan(
-    client: PatientClient, suite: Suite, model: str, sending: Sending, options: RunOptions
+    client: RetryingClient, suite: Suite, model: str, sending: Sending, options: RunOptions
 ) -> _Plan:
     form = RequestForm(model, suite.definition, suite.manifest.metadata.name, sending, options.max_tokens)
     ways = product((Sending.INLINE, Sending.UNCONSTRAINED), (True, False)) if options.variants else ()
@@ -90,7 +90,7 @@ async def _plan(
     return plan
 
 
-async def _look_up(client: PatientClient, plan: _Plan, namespace: str | None) -> None:
+async def _look_up(client: RetryingClient, plan: _Plan, namespace: str | None) -> None:
     """Makes the plan name the served schema, and notes how that differs from the manifest."""
     manifest, ours = plan.suite.manifest, plan.suite.definition
     namespace = manifest.metadata.namespace if manifest.names_namespace and not namespace else namespace
@@ -118,7 +118,7 @@ async def _look_up(client: PatientClient, plan: _Plan, namespace: str | None) ->
     tell(plan.notes[-1])
 
 
-async def _carry_out(scorer: Scorer, plan: _Plan) -> SchemaResult:
+async def _run_plan(scorer: Scorer, plan: _Plan) -> SchemaResult:
     score = await scorer.score(plan.suite, plan.form)
     variants: list[Score] = []
     for form in plan.variants:

@@ -3,8 +3,8 @@
 from typing import Self
 
 from spyreform.model import Model
-from spyreform_cli.evaluating.runs import CaseResult, Run, Score
-from spyreform_cli.evaluating.statistics import chance_of_split
+from spyreform_cli.eval.runs import CaseResult, Run, Score
+from spyreform_cli.eval.statistics import chance_of_split
 
 
 class Changes(Model):

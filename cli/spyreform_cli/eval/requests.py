@@ -9,7 +9,7 @@ from spyreform.constraint import Constraint, Kind
 from spyreform.definition import Definition
 from spyreform.documents import strict_json
 from spyreform.evaluation import messages_of
-from spyreform_cli.evaluating.runs import Sending
+from spyreform_cli.eval.runs import Sending
 from spyreform_sidecar.gateway.dialects.choices import Chat
 from spyreform_sidecar.gateway.plan.names import describe_in_prompt
 

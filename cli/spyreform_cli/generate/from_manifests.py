@@ -10,16 +10,16 @@ from spyreform.findings import ConstraintError
 from spyreform.validation import OutputValidator
 from spyreform.verdict import Verdict
 from spyreform_cli.errors import CliError
-from spyreform_cli.generating.schemas import NamedSchema, is_wanted
+from spyreform_cli.generate.schemas import RegisteredSchema, is_wanted
 from spyreform_cli.manifests import SchemaManifest
 from spyreform_cli.results import Result, read_definition
 
 
 def from_manifests(
     manifests: Sequence[SchemaManifest], namespace: str | None, wanted: Sequence[str]
-) -> list[NamedSchema]:
+) -> list[RegisteredSchema]:
     """`namespace` is for the manifests that name none. Raises CliError, with every fault."""
-    schemas: dict[str, NamedSchema] = {}
+    schemas: dict[str, RegisteredSchema] = {}
     faults: list[str] = []
     for manifest in manifests:
         name = manifest.metadata.name
@@ -29,7 +29,7 @@ def from_manifests(
         if isinstance(definition := _usable_definition(manifest), Result):
             faults += definition.messages
             continue
-        schema = NamedSchema(
+        schema = RegisteredSchema(
             namespace=home,
             name=name,
             revision=definition.revision,

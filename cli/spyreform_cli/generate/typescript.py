@@ -3,11 +3,11 @@
 import json
 from collections.abc import Sequence
 
-from spyreform_cli.generating.comments import NOTICE, about_call
-from spyreform_cli.generating.json2ts import declarations
-from spyreform_cli.generating.names import TypeNames, snake_case
-from spyreform_cli.generating.outline import outline, reference_to
-from spyreform_cli.generating.schemas import NamedSchema
+from spyreform_cli.generate.comments import NOTICE, about_call
+from spyreform_cli.generate.json2ts import declarations
+from spyreform_cli.generate.names import TypeNames, snake_case
+from spyreform_cli.generate.outline import outline, reference_to
+from spyreform_cli.generate.schemas import RegisteredSchema
 
 _HEADER = f"""\
 // {NOTICE}
@@ -48,7 +48,7 @@ export async function ask{type}(
 }}"""
 
 
-def typescript_module(schemas: Sequence[NamedSchema]) -> str:
+def typescript_module(schemas: Sequence[RegisteredSchema]) -> str:
     """Raises CliError."""
     names = TypeNames(schemas)
     # The generator declares what its root reaches.
@@ -65,7 +65,7 @@ def typescript_module(schemas: Sequence[NamedSchema]) -> str:
     return "\n\n".join([_HEADER, declarations(answers).strip(), _ASK, *calls]) + "\n"
 
 
-def _call(schema: NamedSchema, type_name: str) -> str:
+def _call(schema: RegisteredSchema, type_name: str) -> str:
     lines = (f" * {line}".replace("*/", "* /").rstrip() for line in about_call(schema, "@deprecated"))
     return _CALL.format(
         type=type_name,

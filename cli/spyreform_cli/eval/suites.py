@@ -9,8 +9,8 @@ from spyreform.evaluation import Judge
 from spyreform.evaluation.hopeless import hopeless_cases
 from spyreform.findings import ConstraintError
 from spyreform_cli.errors import CliError
-from spyreform_cli.evaluating.case_files import read_cases
-from spyreform_cli.evaluating.local_check import LocalCheck
+from spyreform_cli.eval.case_files import read_cases
+from spyreform_cli.eval.local_check import LocalCheck
 from spyreform_cli.manifests import SchemaManifest, read_schemas
 from spyreform_cli.results import Result, read_definition
 from spyreform_cli.terminal import tell

@@ -4,9 +4,9 @@ import re
 from typing import Any
 
 from spyreform.evaluation import Judge, Mismatch
-from spyreform_cli.api_client import Reply
-from spyreform_cli.evaluating.local_check import LocalCheck
-from spyreform_cli.evaluating.runs import CaseResult, Sending
+from spyreform_cli.api_client import ApiReply
+from spyreform_cli.eval.local_check import LocalCheck
+from spyreform_cli.eval.runs import CaseResult, Sending
 
 _FENCED = re.compile(r"```[\w-]*[ \t]*\r?\n(.*)\n```", re.DOTALL)
 _CUT_OFF = Mismatch("the answer is cut off", "a whole answer", "one that reached the token limit")
@@ -16,7 +16,7 @@ _WITHHELD = {
 }
 
 
-def grade(reply: Reply, judge: Judge, check: LocalCheck, sending: Sending) -> CaseResult | None:
+def grade(reply: ApiReply, judge: Judge, check: LocalCheck, sending: Sending) -> CaseResult | None:
     """None if the reply holds nothing that the model wrote."""
     warnings = re.findall(r"[^\s,]+", reply.headers.get("X-Spyreform-Warnings", ""))
     mismatch: Mismatch | None
@@ -46,7 +46,7 @@ def grade(reply: Reply, judge: Judge, check: LocalCheck, sending: Sending) -> Ca
     )
 
 
-def _choice(reply: Reply) -> dict[str, Any] | None:
+def _choice(reply: ApiReply) -> dict[str, Any] | None:
     match reply.body:
         case {"choices": [{"message": dict()} as choice, *_]}:
             return dict(choice)

@@ -7,11 +7,11 @@ from collections.abc import Callable
 from spyreform.documents import compact_json
 from spyreform.evaluation import Judge, messages_of
 from spyreform.model import digest
-from spyreform_cli.api_client import CHAT_ROUTE, ApiClient, NoReplyError, Reply, ServerError
-from spyreform_cli.evaluating.grading import grade
-from spyreform_cli.evaluating.requests import RequestForm
-from spyreform_cli.evaluating.runs import NOT_REACHED, CaseResult, Score
-from spyreform_cli.evaluating.suites import Suite
+from spyreform_cli.api_client import CHAT_ROUTE, ApiClient, ApiReply, NoReplyError, ServerError
+from spyreform_cli.eval.grading import grade
+from spyreform_cli.eval.requests import RequestForm
+from spyreform_cli.eval.runs import NOT_REACHED, CaseResult, Score
+from spyreform_cli.eval.suites import Suite
 
 MAX_UNANSWERED_IN_A_ROW = 3
 
@@ -78,7 +78,7 @@ class Scorer:
         self._unanswered_in_a_row = 0
         return result
 
-    def _refused(self, judge: Judge, reply: Reply) -> CaseResult:
+    def _refused(self, judge: Judge, reply: ApiReply) -> CaseResult:
         """A prompt that is too long fails its case, as it would fail a caller."""
         code = reply.error.get("code")
         if code == "inline_schema_denied":

@@ -7,12 +7,12 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from spyreform_cli.errors import CliError
-from spyreform_cli.generating.comments import NOTICE, about_call
-from spyreform_cli.generating.fields import field_names
-from spyreform_cli.generating.names import TypeNames, snake_case
-from spyreform_cli.generating.outline import Schema, outline
-from spyreform_cli.generating.recursive_aliases import quote_recursive_aliases
-from spyreform_cli.generating.schemas import GeneratorError, NamedSchema
+from spyreform_cli.generate.comments import NOTICE, about_call
+from spyreform_cli.generate.fields import field_names
+from spyreform_cli.generate.names import TypeNames, snake_case
+from spyreform_cli.generate.outline import Schema, outline
+from spyreform_cli.generate.recursive_aliases import quote_recursive_aliases
+from spyreform_cli.generate.schemas import GeneratorError, RegisteredSchema
 
 _IMPORTS = [
     "collections.abc.Iterable",
@@ -57,7 +57,7 @@ _CALL = '''\
     return TypeAdapter[{type}]({type}).validate_python({reader}(completion))'''
 
 
-def python_module(schemas: Sequence[NamedSchema]) -> str:
+def python_module(schemas: Sequence[RegisteredSchema]) -> str:
     """Raises CliError."""
     names = TypeNames(schemas)
     with TemporaryDirectory() as folder:
@@ -111,7 +111,7 @@ def _types(definitions: dict[str, Schema], settings: Path) -> str:
         raise GeneratorError(f"datamodel-code-generator failed: {error}") from error
 
 
-def _calls(schema: NamedSchema, type_name: str) -> list[str]:
+def _calls(schema: RegisteredSchema, type_name: str) -> list[str]:
     stem = snake_case(type_name)
     constant = f"{stem.upper()}_REFERENCE"
     shared = {

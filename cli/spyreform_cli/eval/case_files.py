@@ -21,7 +21,7 @@ MAX_FAULTS = 10
 _FIELDS = [field.alias or name for name, field in Case.model_fields.items()]
 # Not `splitlines`: a JSON string may hold U+2028 as it is.
 _LINE_END = re.compile(r"\r\n?|\n")
-_ASKING = {"prompt", "messages"}
+_PROMPT_FIELDS = {"prompt", "messages"}
 _OTHER_NAMES = {"input": "prompt", "question": "prompt", "output": "expect", "answer": "expect"}
 
 
@@ -91,7 +91,7 @@ def _filled(fields: dict[str, Any], kind: Kind) -> dict[str, Any]:
 def _extra_fields(fields: dict[str, Any]) -> set[str]:
     """A data set may have columns of its own, but a misspelt `assert` must not weaken its case."""
     extra = fields.keys() - set(_FIELDS)
-    given = fields.keys() | (_ASKING if fields.keys() & _ASKING else ())
+    given = fields.keys() | (_PROMPT_FIELDS if fields.keys() & _PROMPT_FIELDS else ())
     absent = [each for each in _FIELDS if each not in given]
     for key in sorted(extra):
         near = get_close_matches(key.strip().lower(), absent, n=1, cutoff=0.74)
