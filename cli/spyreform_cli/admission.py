@@ -31,7 +31,7 @@ _IN_PLACE_OF_KUBERNETES_FIELDS = {
 
 class FieldError(NamedTuple):
     pointer: str
-    """Into the manifest."""
+    """Points to the field in the manifest."""
     message: str
     fix: str
     code: FindingCode = FindingCode.INVALID_MANIFEST
@@ -40,7 +40,7 @@ class FieldError(NamedTuple):
 def admit(
     resource: dict[str, Any], spec_type: type[Spec]
 ) -> tuple[ObjectMeta, Spec | None, list[FieldError]]:
-    """The spec is None if there is any error."""
+    """The resource's metadata, spec and errors. The spec is None if there is any error."""
     resource = _without_nulls(resource)
     field_errors = list(_envelope_errors(resource))
     try:

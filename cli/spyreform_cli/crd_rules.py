@@ -18,9 +18,9 @@ _FIELD_PATH = re.compile(r"\w+(?:\.\w+)*")
 
 class RuleViolation(NamedTuple):
     pointer: str
-    """Of the value that the rule is about."""
+    """Points to the value that the rule is about."""
     field_pointer: str
-    """The field in it that the message names first, or else the value."""
+    """Points to the first field of that value which the message names, or else to the value."""
     message: str
 
 

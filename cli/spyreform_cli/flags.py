@@ -22,7 +22,7 @@ DisableFallbackFlag = Annotated[
 
 
 class Flags(NamedTuple):
-    """One that is given wins over a manifest."""
+    """A flag that is given overrides the deployment's manifest."""
 
     backend: Backend | None
     whitespace: Whitespace | None

@@ -39,7 +39,7 @@ class ManifestOrigin:
     file: str
     document: Document
     pointer: str
-    """Of the resource in its document, which may be a list."""
+    """Points to the resource in its document, which may be a list of resources."""
 
     def line(self, pointer: str = "") -> int:
         return self.document.line(self.pointer + pointer)
@@ -59,7 +59,7 @@ class Manifest:
 
     @property
     def names_namespace(self) -> bool:
-        """Otherwise it goes wherever it is applied."""
+        """A manifest that names none takes the namespace that it is applied to."""
         return "namespace" in self.metadata.model_fields_set
 
     def is_same_resource(self, other: "Manifest") -> bool:
@@ -83,11 +83,11 @@ class Manifests:
     schemas: list[SchemaManifest] = field(default_factory=list)
     deployments: list[SpyreModelDeployment] = field(default_factory=list)
     refusals: list[str] = field(default_factory=list)
-    """Of the deployments that the operator would stall or that repeat a name, each with its file and line."""
+    """A message for each deployment that the operator would stall, or that repeats a name."""
 
 
 class _Names:
-    """Of the resources of one kind that have been read."""
+    """The names that resources of one kind have taken. `add` gives an error for a repeated one."""
 
     def __init__(self) -> None:
         self._by_key: defaultdict[str, list[Manifest]] = defaultdict(list)
@@ -130,7 +130,7 @@ def manifests_in(texts: Iterable[tuple[str, str]]) -> Manifests:
 
 
 def read_schemas(paths: Iterable[Path]) -> list[SchemaManifest]:
-    """Passes over deployments too. Raises ManifestError."""
+    """Skips every other kind, including deployments. Raises ManifestError."""
     return [schema for name, text in read_texts(paths) for schema in schemas_in(name, text)]
 
 
@@ -158,7 +158,7 @@ def decode(name: str, content: bytes) -> str:
 
 @lru_cache(maxsize=8)
 def positions(text: str) -> Document:
-    """JSON is YAML too, but for corners such as an escaped surrogate pair. Everything is then on line 1."""
+    """The line of each value in a schema's text. All are on line 1 if it is JSON that YAML cannot read."""
     with suppress(DocumentError, StopIteration):
         return next(document for document in read_yaml(text) if document.value is not None)
     return Document()

@@ -72,7 +72,7 @@ class ClusterCache:
         ]
 
     def tenants_of(self, deployment: SpyreModelDeployment) -> dict[str, str]:
-        """The UID of each namespace that it serves. Its own cannot outlive it, and needs none."""
+        """The UID of each namespace that it serves. Its own needs none, since it is deleted with that."""
         selected = {each.name: each.uid for each in self.namespaces if self._reaches(deployment, each.name)}
         return selected | {deployment.metadata.namespace: ""}
 
@@ -94,7 +94,7 @@ class ClusterCache:
         return [each for each in nearby if self._reaches(each, namespace) and _selects(each, schema)]
 
     def pods_of(self, deployment: SpyreModelDeployment) -> list[Object]:
-        """Those that run or are about to, by name. An evicted pod lingers as Failed."""
+        """The pods that run or are about to, sorted by name. Evicted pods, which linger, are left out."""
         labels = selector_labels(deployment.metadata.name).items()
         nearby = self.pods.within(deployment.metadata.namespace)
         ours = (pod for pod in nearby if labels <= pod["metadata"]["labels"].items())
@@ -151,7 +151,7 @@ def _selects(deployment: SpyreModelDeployment, schema: StructuredSchema) -> bool
 
 
 def _trimmed(body: Object) -> Object:
-    """The same for an item of a list, which has no kind, as for an object of a watch."""
+    """Drops managedFields, and the fields that a watch gives and a list does not, so that both agree."""
     metadata = {field: value for field, value in body["metadata"].items() if field != "managedFields"}
     return {field: value for field, value in body.items() if field not in ("apiVersion", "kind")} | {
         "metadata": metadata

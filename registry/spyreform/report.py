@@ -39,12 +39,12 @@ class Phase(StrEnum):
 class SchemaReport(Model):
     candidate_id: str
     state: SchemaState
-    """Of that candidate."""
+    """The candidate's state."""
     findings: list[Finding] = []
     serving_revision: str | None = None
     enforcement: Enforcement | None = None
     compile_seconds: float = 0.0
-    """Of the serving revision."""
+    """How long the serving revision took to compile."""
     awaiting_evaluation: list[str] | None = None
     """The ids of the versions that are warm, and that the catalog has no result for."""
     evaluations: list[EvaluationResult] | None = None

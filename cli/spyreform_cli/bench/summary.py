@@ -11,7 +11,7 @@ from spyreform_cli.terminal import printable, table
 
 
 class Latency(Model):
-    """In milliseconds. All but the first are over the later requests that the model answered."""
+    """Times are in milliseconds. Only `first` counts the first request, and none counts a failed one."""
 
     first: float
     p50: float | None = None
@@ -40,9 +40,9 @@ class Summary(Model):
     constrained: Latency
     plain: Latency
     outcomes: dict[str, int | None]
-    """Of the constrained requests. Where `retried` is unknown, `valid` includes those."""
+    """How the constrained requests ended. If `retried` is unknown, `valid` includes those answers."""
     errors: dict[str, int]
-    """Of both sorts of request, by message."""
+    """How many requests, constrained or plain, failed with each message."""
 
 
 def count_outcomes(samples: Sequence[Measurement], retried: int | None) -> dict[str, int | None]:

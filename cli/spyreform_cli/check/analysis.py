@@ -74,7 +74,7 @@ async def _check_one(
 async def _review(
     new: Definition, spec: StructuredSchemaSpec, predecessors: Sequence[BaselineSchema], comparer: Comparer
 ) -> list[Finding] | None:
-    """None if nothing was served before."""
+    """The findings on the edit, or None if nothing was served before."""
     # In each history the first revision is serving. An edit may return to the second, which is read lazily.
     histories = [each.served() for each in predecessors]
     served = [last for history in histories for last in islice(history, 1)]

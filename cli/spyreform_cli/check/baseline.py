@@ -93,7 +93,7 @@ class Baseline:
         return not self._by_name
 
     def predecessors(self, schema: SchemaManifest) -> list[BaselineSchema]:
-        """Of several with its name, as in a folder for each environment, those with the most similar path."""
+        """The schemas that this one was. If several have its name, the most similar path decides."""
         same_name = self._by_name.get(schema.metadata.name, [])
         options = [
             each
@@ -117,7 +117,7 @@ class Baseline:
 
 
 def commit_for(against: str, paths: Sequence[Path]) -> Commit | None:
-    """None if `against` is a path."""
+    """The commit that `against` names, or None if it is a path."""
     is_path = against == "-" or (against != "" and os.path.lexists(against))
     if against == "-" and STDIN in paths:
         raise CliError("Standard input cannot be both the manifests and --against.")
@@ -181,7 +181,7 @@ def _similarity(old: SchemaManifest, new: SchemaManifest) -> tuple[float, bool]:
 
 
 def _definition(manifest: SchemaManifest) -> Definition | None:
-    """None if no cluster could have served it."""
+    """The manifest's definition, or None if no cluster could have served it."""
     with suppress(ConstraintError):
         if manifest.resource:
             definition = Definition.from_spec(manifest.resource.spec)

@@ -1,4 +1,4 @@
-"""Foresees the one verdict of the gate that needs no model: some cases can never pass."""
+"""Reports the cases that can never pass, and rejects a schema that has too many, as a cluster would."""
 
 from dataclasses import replace
 

@@ -23,7 +23,10 @@ class CheckSettings(NamedTuple):
 def settings_for(
     schema: ObjectMeta, deployments: Sequence[SpyreModelDeployment], flags: Flags
 ) -> list[CheckSettings]:
-    """Of the deployments that select the schema, or else of all: a namespace is often set on applying."""
+    """The settings of the deployments that select the schema.
+
+    If none does, all of them count, because a manifest often gets its namespace only when it is applied.
+    """
     selecting = [each for each in deployments if _may_select(each, schema)]
     settings = dict.fromkeys(CheckSettings.of(each.spec, flags) for each in selecting or deployments)
     return list(settings) or [CheckSettings.of(None, flags)]

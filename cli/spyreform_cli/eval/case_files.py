@@ -57,7 +57,7 @@ def read_cases(file: Path, constraint: Constraint) -> list[Judge]:
 
 
 def _refuse_other_layouts(name: str, text: str) -> None:
-    """They would otherwise get a fault for every line."""
+    """A JSON list or an indented object would otherwise get a fault for every line."""
     if text.lstrip().startswith("["):
         raise CliError(f"{name}:1: This is a JSON list. Put a case on each line, as `jq -c '.[]'` does.")
     if re.match(r"\s*\{\s*[\r\n]", text):
@@ -101,7 +101,7 @@ def _extra_fields(fields: dict[str, Any]) -> set[str]:
 
 
 def _lacked_name(key: str, absent: list[str]) -> str | None:
-    """What other tools' name for a field stands for, if the case cannot do without that."""
+    """Our name for another tool's field, such as `input`, if the case lacks a required field without it."""
     meant = _OTHER_NAMES.get(key)
     return meant if {meant, "messages" if meant == "prompt" else "assert"} <= set(absent) else None
 

@@ -13,9 +13,9 @@ from spyreform_cli.api_client import ApiClient, ApiReply, NoReplyError
 from spyreform_cli.terminal import tell
 
 MAX_REFUSALS = 20
-"""Of one request, by a server that says when to come back."""
+"""How often one request is sent again after a reply with Retry-After."""
 PAUSES = (0.25, 1.0)
-"""Between the tries after a fault that may pass, such as a pod's replacement."""
+"""The seconds before each retry after a transient fault, such as a pod's replacement."""
 
 _TRANSIENT = (408, 429, 500, 502, 503, 504)
 
@@ -75,7 +75,7 @@ class RetryingClient(ApiClient):
 
 
 def retry_after(reply: ApiReply) -> float | None:
-    """In seconds. The header holds those, or a date."""
+    """The seconds to wait. The header holds either seconds or a date."""
     header = reply.headers.get("Retry-After", "")
     with suppress(ValueError):
         return max(0.0, float(header))

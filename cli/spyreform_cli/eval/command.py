@@ -136,7 +136,7 @@ def _require_one_source(
 
 
 def _require_writable(file: Path) -> None:
-    """Known now, and not after an hour's run."""
+    """Fails before the run, which may take an hour."""
     is_open = (
         os.access(file, os.W_OK)
         if file.exists()

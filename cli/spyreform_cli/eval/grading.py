@@ -60,6 +60,6 @@ def _text(content: Any) -> str:
 
 
 def _unwrapped(text: str) -> str:
-    """Any client of a free model takes off a code fence, so leaving it on would flatter the constraint."""
+    """Removes a code fence, as any client would. Otherwise unconstrained answers would fail unfairly."""
     fenced = _FENCED.fullmatch(text := text.strip())
     return fenced[1].strip() if fenced else text

@@ -44,7 +44,7 @@ class RequestForm:
         return body
 
     def _last_limit(self) -> int | None:
-        """What a deployment would allow in the end. By name, it sets the limits itself."""
+        """The token limit of a deployment's last attempt. For a request by name, the deployment sets it."""
         generation = self.definition.generation
         if self.sending is Sending.NAME:
             return None

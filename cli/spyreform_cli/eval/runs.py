@@ -39,7 +39,7 @@ class CaseResult(Model):
     """The rules that warn and do not hold."""
     seconds: float = 0
     digest: str = ""
-    """Of the case, to tell whether two runs asked the same."""
+    """A digest of the case, to tell whether two runs asked the same."""
 
 
 class Score(Model):
@@ -72,7 +72,7 @@ class SchemaResult(Score):
     name: str
     namespace: str
     revision: str | None = None
-    """The one that answered. By name, it need not be the manifest's."""
+    """The revision that answered. For requests by name, it may differ from the manifest's."""
     min_pass_percent: float = Field(default=100, ge=0, le=100)
     notes: list[str] = []
     variants: list[Score] = []

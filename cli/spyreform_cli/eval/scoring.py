@@ -24,7 +24,7 @@ class InlineDeniedError(ServerError):
 
 
 class Scorer:
-    """Lasts for a run."""
+    """Sends the cases of one run, and stops sending once the server has failed."""
 
     def __init__(self, client: ApiClient, concurrency: int, advance: Callable[[], None]) -> None:
         self.ended_by: ServerError | None = None

@@ -1,4 +1,4 @@
-"""How much a count of cases says."""
+"""The confidence interval of a pass rate, and the significance of a change in it."""
 
 import math
 from statistics import NormalDist

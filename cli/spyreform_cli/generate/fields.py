@@ -19,7 +19,7 @@ _PROTECTED_PREFIXES = ("model_dump", "model_validate")
 
 
 def field_names(definitions: dict[str, Schema]) -> dict[str, str]:
-    """By `Class.property`. The property's own name becomes the field's alias."""
+    """The new names, keyed by `Class.property`. The property's own name becomes the field's alias."""
     properties = {owner: each.get("properties", {}) for owner, each in definitions.items()}
     # A property has one field name everywhere, because the members of a union must agree on their tag's.
     neighbours: defaultdict[str, set[str]] = defaultdict(set)

@@ -20,7 +20,7 @@ _RESERVED = frozenset(
 
 
 class TypeNames:
-    """Of one output. Schemas are named first, so that a part of one never displaces another."""
+    """The type names of one output. Schemas are named first, so that no nested type takes their names."""
 
     def __init__(self, schemas: Sequence[RegisteredSchema]) -> None:
         self._taken: set[str] = set()

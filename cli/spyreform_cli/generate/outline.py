@@ -56,7 +56,7 @@ def reference_to(name: str) -> Schema:
 
 
 class _Outliner:
-    """Of one schema. A type of None allows no value, and {} allows any."""
+    """Builds the outline of one schema. A type of None allows no value, and {} allows any."""
 
     def __init__(self, schema: Any, root_name: str, names: TypeNames) -> None:
         self._source = Source(schema)

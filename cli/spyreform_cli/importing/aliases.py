@@ -9,7 +9,7 @@ from spyreform_cli.importing.notes import add_note
 AliasPath = list[str | int]
 
 MAX_COMBINATIONS = 16
-"""Of names, in one class. A grammar spells each one out."""
+"""How many combinations of alias names one class may allow. A grammar spells each one out."""
 
 
 def place_aliases(schema: Schema, paths: dict[str, list[AliasPath]]) -> None:

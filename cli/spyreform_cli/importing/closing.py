@@ -84,9 +84,9 @@ class _Values:
 
     def __init__(self, root: Schema) -> None:
         self.groups: list[tuple[Schema, list[Schema]]] = []
-        """Each of the first kind, with all that applies to the same value."""
+        """Each subschema that describes a whole value, with all those that apply to the same value."""
         self.shared: set[int] = set()
-        """Those of the second kind, at least in one of their uses."""
+        """The ids of the subschemas that only add to another, in at least one of their uses."""
         self._root = root
         self._seen: set[int] = set()
         waiting = [root]
@@ -160,7 +160,7 @@ class _Values:
         return {name for each in conjuncts(self._root, schema) for name in each.get("required", ())}
 
     def _are_disjoint(self, one: Schema, other: Schema, required: set[str]) -> bool:
-        """As objects: by their types, or by the listed values of a required property."""
+        """Whether no object fits both, judging by their types or the listed values of a required property."""
         parts = [*conjuncts(self._root, one), *conjuncts(self._root, other)]
         if any("object" not in listed_types(each) for each in parts if "type" in each):
             return True

@@ -139,7 +139,7 @@ class Discriminators:
 
     @cached_property
     def _components(self) -> dict[Location, str]:
-        """With their names. One that only refers to another file stands for what is there."""
+        """The name of each component. One that only refers to another file stands for its target."""
         components: dict[Location, str] = {}
         for file in list(self._files.opened.values()):
             for each in _components(file):

@@ -52,7 +52,7 @@ def closure(schemas: Iterable[Any], neighbours: Callable[[Schema], Iterable[Any]
 
 
 def targets(root: Any, schema: Schema) -> list[Any]:
-    """Of its `$ref`: one or none."""
+    """A list with the target of the schema's `$ref`, or an empty one if it has none."""
     return [follow(root, unquote(schema["$ref"][1:]))] if "$ref" in schema else []
 
 
@@ -71,7 +71,7 @@ def listed_values(root: Any, schema: Any) -> list[Any] | None:
 
 
 def common_values(schemas: list[Schema]) -> list[Any] | None:
-    """Those that every `enum` and `const` has. None if there is neither."""
+    """The values that every `enum` and `const` allows. None if no schema has either."""
     lists = [
         each["enum"] if isinstance(each.get("enum"), list) else [each["const"]]
         for each in schemas

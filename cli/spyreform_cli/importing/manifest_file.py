@@ -1,4 +1,4 @@
-"""Holds a file of manifests and the sources that it was imported from together."""
+"""The file that `import --update` brings up to date with its sources."""
 
 import difflib
 import shutil
@@ -63,7 +63,7 @@ class ManifestFile:
         self.notes += [f"{self._path}: In {name}: {each}" for each in _faults(self._find(name, namespace))]
 
     def save(self) -> None:
-        """All at once, so that a full disk or an interruption leaves the old text."""
+        """Replaces the file atomically, so that a full disk or an interruption leaves the old text."""
         target = self._path.resolve()
         with file_errors(self._path):
             # To rename over a read-only file would succeed.
@@ -101,7 +101,7 @@ class ManifestFile:
 
 
 def _faults(manifest: SchemaManifest) -> list[Finding]:
-    """Of the rules, cases and examples that were written for the old constraint."""
+    """What is now wrong with the rules, cases and examples that were written for the old constraint."""
     if isinstance(definition := read_definition(manifest), Result):
         return [each.finding for each in definition.findings]
     constraint = definition.constraint

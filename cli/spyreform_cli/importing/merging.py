@@ -19,7 +19,7 @@ from spyreform_cli.importing.editing import (
 from spyreform_cli.importing.notes import NOTES
 
 MAX_DEPTH = 4
-"""Of objects within objects that two parts both declare. Recursive ones would have no end."""
+"""How deep objects are merged where two parts declare the same property. Recursion would have no end."""
 
 _JOINING = ("allOf", "$ref")
 _READ_THEIR_SIBLINGS = {
@@ -37,7 +37,7 @@ def merge_objects(root: Any) -> None:
 
 
 def _is_spread(parts: list[Schema]) -> bool:
-    """And can be merged with no change in meaning."""
+    """Whether several parts describe one object, and can be merged with no change in meaning."""
     names = {name for each in parts for name in each.get("properties", ())}
     limited = [each for each in parts if each.get("additionalProperties", True) is not True]
     return (
@@ -71,7 +71,7 @@ def _merged(root: Any, schema: Schema, depth: int = 0) -> Schema:
 
 
 def _keywords(root: Any, schema: Schema, seen: list[Schema]) -> Iterator[tuple[str, Any, bool]]:
-    """As they are written, which is the order of generation, and whether they are the schema's own."""
+    """Each keyword, its value and whether it is the schema's own, in the order of generation."""
     for keyword, value in schema.items():
         if keyword not in _JOINING:
             yield keyword, value, schema is seen[0]
@@ -83,7 +83,7 @@ def _keywords(root: Any, schema: Schema, seen: list[Schema]) -> Iterator[tuple[s
 
 
 def _both(root: Any, first: Any, second: Any, depth: int) -> Any:
-    """For a property that two parts declare."""
+    """One schema for a property that two parts declare."""
     if first is True or first == second:
         return second
     if second is True:

@@ -56,7 +56,7 @@ def _tighten(schema: Any, options: PrepareOptions) -> Iterator[str]:
 
 
 def _drop_ineffective_keywords(root: Any) -> None:
-    """They have no effect, and `check` would take them for mistakes or for strings without an end."""
+    """`check` would report these keywords as mistakes, or as unbounded strings."""
     for _, schema in list(subschemas(root)):
         names = schema.get("propertyNames")
         if isinstance(names, dict) and names.get("type") == "string":

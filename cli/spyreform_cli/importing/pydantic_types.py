@@ -47,7 +47,7 @@ def restate_types(root: Schema) -> None:
     nodes = [(pointer, each, each.pop(FACTS, {})) for pointer, each in reversed(list(subschemas(root)))]
     for pointer, schema, facts in nodes:
         try:
-            _restate(root, schema, facts)
+            _restate(schema, facts)
         except CliError as error:
             raise CliError(f"{pointer or '/'}: {error}") from error
     with pruning_definitions(root):
@@ -56,7 +56,7 @@ def restate_types(root: Schema) -> None:
                 _restate_keys(root, schema, facts["refused_keys"])
 
 
-def _restate(root: Schema, schema: Schema, facts: dict[str, Any]) -> None:
+def _restate(schema: Schema, facts: dict[str, Any]) -> None:
     # A `nullable` in json_schema_extra does not make the class take null.
     for keyword in (*_LEFT_OVER, "nullable"):
         schema.pop(keyword, None)

@@ -18,7 +18,7 @@ class File:
     path: Path
     source: Source
     draft: Draft | None
-    """The one that it names, or else that of the file which refers to it."""
+    """The draft that it names, or else the draft of the file that refers to it."""
 
 
 class Location(NamedTuple):
@@ -40,7 +40,7 @@ class Location(NamedTuple):
         return Location(self.file, child(self.pointer, *path))
 
     def members(self) -> list["Location"]:
-        """Of an object or a list. Anything else, or nothing at all, has none."""
+        """The members of an object or a list. Any other value, or a missing one, has none."""
         try:
             value = self.value
         except LookupError:

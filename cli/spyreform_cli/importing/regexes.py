@@ -64,7 +64,7 @@ class _Untranslatable(Exception):
 class Translation(NamedTuple):
     pattern: str
     notes: list[str]
-    """On texts that the original matches, and this does not."""
+    """Warnings about texts that the original matches and the translation does not."""
 
 
 def compiles(pattern: str) -> bool:

@@ -82,7 +82,7 @@ class _Reader:
         self._has_octals = has_octals
 
     def schema(self, node: Any, outer_types: list[Any]) -> Any:
-        """Any mapping may be one. What is not has none of the keywords."""
+        """Reads every mapping as a schema. One that is not a schema lacks the keywords, and is unaffected."""
         if isinstance(node, list):
             return [self.schema(each, outer_types) for each in node]
         if not isinstance(node, dict):

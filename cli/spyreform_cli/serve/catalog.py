@@ -23,7 +23,7 @@ def next_catalog(
     schemas: Sequence[SchemaManifest],
     last_good: Mapping[str, SchemaVersion],
 ) -> tuple[Catalog, list[Result]]:
-    """Also gives the manifests that could not be read.
+    """The new catalog, and the results for the manifests that could not be read.
 
     `last_good` outlasts a schema's removal, which may have been one step in writing its file.
     """

@@ -19,7 +19,7 @@ from spyreform_operator.kube.resources import Key, Object, Resource
 class ClusterReader:
     def __init__(self, client: KubeClient, namespace: str) -> None:
         self.namespace = namespace
-        """The context's."""
+        """The namespace of the kubeconfig's context."""
         self.forbidden: dict[str, str] = {}
         """What the API server has refused to show, by kind."""
         self._client = client

@@ -51,7 +51,7 @@ async def _revisions(cluster: ClusterReader, schema: StructuredSchema) -> list[O
 
 
 async def _unready_deployments(cluster: ClusterReader, schemas: Sequence[StructuredSchema]) -> set[str]:
-    """Of those that the user may read. For the others, a schema's own status is all there is to go by."""
+    """The UIDs of the schemas' deployments that have no ready replica, as far as the user may read them."""
     namespaces = {verdict.namespace for schema in schemas for verdict in schema.status.deployments}
     bodies = [
         body

@@ -24,7 +24,7 @@ CATALOG_FULL = error(
 class SelectedSchema:
     admission: Admission
     verdict: DeploymentVerdict
-    """The latest so far."""
+    """The latest verdict before this reconcile."""
     inherited: SchemaVersion | None = None
     """For a schema that this deployment has not served: its last served version, if the spec differs."""
     may_break: bool = False

@@ -11,9 +11,9 @@ from spyreform.report import PodReport
 @dataclass(frozen=True)
 class Evaluations:
     reports: Sequence[PodReport]
-    """Also of pods that are not ready: a new one waits for its results."""
+    """This includes pods that are not ready, because a new pod waits for the results."""
     engines: Set[str]
-    """Results on any other are dropped."""
+    """The ids of the engines in use. Results on any other engine are dropped."""
 
     def runs(
         self, key: str, versions: Sequence[SchemaVersion], stored: Entry, verdict: DeploymentVerdict

@@ -30,7 +30,7 @@ CRASHES_TO_GIVE_UP = 2
 class Workload:
     deployment: Object
     replicas: Sequence[Replica]
-    """Those of the current template: an old pod's problems end with it."""
+    """Only the pods of the current template, because the old ones are about to go."""
     now: datetime
     unavailable_for: timedelta = timedelta()
 
@@ -51,7 +51,7 @@ class Workload:
 
     @property
     def waiting_for(self) -> timedelta:
-        """Of the pod that has been unready the longest, or since pods were first refused."""
+        """The longest time for which a pod has been unready, or pods have been refused."""
         refused = condition_of(self.deployment, "ReplicaFailure").get("lastTransitionTime")
         since = [each.unready_since for each in self.unready] + (
             [datetime.fromisoformat(refused)] if refused else []

@@ -32,16 +32,16 @@ class ReconcileState:
     deployment: Object = field(default_factory=dict)
     verdicts: Mapping[str, DeploymentVerdict] | None = None
     policy: Policy | None = None
-    """The one that the pods have been given."""
+    """The policy that the pods have been given."""
     jobs: Sequence[Object] = ()
     outdated: Rendering | None = None
-    """The kept one, if this operator would render another."""
+    """The rendering that is kept, if this operator would render another."""
     serving: Rendering | None = None
-    """The last one that was proven, or else the one on trial."""
+    """The last rendering that had a ready pod, or else the one that is rolling out."""
     signing_keys: ActiveCondition | None = None
-    """What is wrong with them, if the deployment takes tokens."""
+    """What is wrong with the signing keys, if the deployment takes tokens."""
     health: ActiveCondition | None = None
-    """Of the pods that run, also while an edit is held back."""
+    """The state of the running pods, which is known even while an edit is held back."""
     external_url: str | None = None
     is_public: bool = False
     may_have_tenants: bool = False

@@ -29,7 +29,7 @@ class Transition:
     has_old_pods: bool = False
     """Some pod may give other verdicts than the pods of the current spec will."""
     engines: frozenset[str] = frozenset()
-    """The ids of those that run, are asked for, or may be gone back to."""
+    """The ids of the engines that run, that the spec asks for, or that a rollback would restore."""
 
     @classmethod
     def of(

@@ -80,7 +80,7 @@ class Admissions:
         return PendingSpec()
 
     def decide_again(self, schema: StructuredSchema) -> None:
-        """Also if the schema's status has a decision."""
+        """Starts a new decision, and disregards the one in the schema's status."""
         self._start(schema.model_copy(update={"status": StructuredSchemaStatus()}))
 
     def forget(self, schema: StructuredSchema) -> None:

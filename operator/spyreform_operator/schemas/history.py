@@ -32,7 +32,7 @@ ABANDONED_AFTER = timedelta(hours=24)
 
 
 class RevisionRecord(NamedTuple):
-    """Without the text, which is fetched when it is needed. Records sort from old to new."""
+    """A ControllerRevision without its spec, which is fetched on demand. Records sort from old to new."""
 
     number: int
     key: Key
@@ -82,7 +82,7 @@ class History:
         """The UIDs of schemas that were deleted with `--cascade=orphan`."""
 
     def revisions(self, schema: StructuredSchema) -> set[str]:
-        """Those that an edit may return to with no comparison: the last one served, and the one before."""
+        """The revisions that an edit may return to with no comparison: the last two that were served."""
         # A record that has been deleted stays in the store until the watch says so.
         newest_first = dict.fromkeys(record.revision for record in _retained(self._records(schema))[::-1])
         return set(list(newest_first)[:2])

@@ -18,7 +18,7 @@ class Edit(Model):
     mode: Compatibility
     tolerant_clients: bool = False
     old_revision: str = ""
-    """Of the definition that `old` is from, where its rules make that another."""
+    """The revision of the old definition. With rules that deny, it differs from the constraint's."""
 
     @property
     def revision(self) -> str:

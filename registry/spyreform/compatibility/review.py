@@ -20,7 +20,7 @@ from spyreform.schema.source import Source
 from spyreform.validation import OutputValidator
 
 MAX_FINDINGS = 5
-"""Of each direction."""
+"""The most that are reported for each direction."""
 MAX_EXAMPLE_LENGTH = 600
 
 _NEW_WRITES = {

@@ -94,7 +94,7 @@ def _broken(cause: str, line: int | None, fix: str = "") -> limits.DocumentError
 
 
 class DocumentBuilder:
-    """Of one document. A subclass reads another dialect."""
+    """Builds one document from the parser's events. A subclass reads another dialect."""
 
     max_depth = limits.MAX_DEPTH
     max_values = limits.MAX_VALUES

@@ -95,7 +95,7 @@ class Judge:
 
 @lru_cache(maxsize=4)
 def declared_names(schema_text: str) -> frozenset[str]:
-    """Of properties, anywhere in a JSON Schema."""
+    """The names of the properties that a JSON Schema declares or requires, at any depth."""
     listings = (each.get(key) for _, each in subschemas(json.loads(schema_text)) for key in _NAMING)
     names = (name for listing in listings if isinstance(listing, dict | list) for name in listing)
     return frozenset(name for name in names if isinstance(name, str))

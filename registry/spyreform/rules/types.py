@@ -18,14 +18,14 @@ class Type:
     """A recursive schema's types form a cycle."""
 
     kinds: frozenset[str] = ALL_KINDS
-    """Those that the value may have."""
+    """The kinds that the value may have."""
     items: "Type | None" = None
-    """Of a list, or the content of an optional. None is anything."""
+    """The type of a list's items, or of an optional's content. None allows anything."""
     leading: "list[Type]" = field(default_factory=list)
-    """Of a tuple's first items. `items` covers those too."""
+    """The types of a tuple's first items. `items` covers those too."""
     fields: "dict[str, Type]" = field(default_factory=dict)
     others: "Type | None" = None
-    """Of a map's values that are not in `fields`. None is anything."""
+    """The type of a map's values that are not in `fields`. None allows anything."""
     is_closed: bool = False
     """A name that is not in `fields` is a mistake."""
 
@@ -35,7 +35,7 @@ class Type:
 
     @property
     def value(self) -> "Type":
-        """Of any entry of a map."""
+        """A type that covers every value of a map."""
         if len(self.fields) > MAX_MERGED:
             return ANY
         return either([*self.fields.values(), *([] if self.is_closed else [self.others or ANY])])
