@@ -10,7 +10,7 @@ import aiohttp
 import typer
 
 from spyreform.documents import compact_json
-from spyreform_cli.terminal import could_not_run
+from spyreform_cli.errors import CliError
 
 ApiKeyFlag = Annotated[str | None, typer.Option(envvar="SPYREFORM_API_KEY", help="A tenant's key.")]
 TimeoutFlag = Annotated[int, typer.Option(min=1, help="Seconds to wait for one answer.")]
@@ -18,9 +18,7 @@ TimeoutFlag = Annotated[int, typer.Option(min=1, help="Seconds to wait for one a
 CHAT_ROUTE = "/chat/completions"
 
 
-class ServerError(Exception):
-    """The message names the cause."""
-
+class ServerError(CliError):
     def __init__(self, message: str, code: object = None) -> None:
         """`code` is the server's own, if it gave one."""
         super().__init__(message)
@@ -32,7 +30,7 @@ class NoReplyError(ServerError):
 
 
 @dataclass(frozen=True)
-class Reply:
+class ApiReply:
     status: int
     headers: Mapping[str, str]
     content: bytes
@@ -63,7 +61,7 @@ def is_url(address: str) -> bool:
 
 def require_url(address: str) -> None:
     if not is_url(address):
-        raise could_not_run(f"{address} is not a URL. Begin it with http:// or https://.")
+        raise CliError(f"{address} is not a URL. Begin it with http:// or https://.")
 
 
 def open_session(timeout: int) -> aiohttp.ClientSession:
@@ -97,13 +95,13 @@ class ApiClient:
             raise self.failure(path, reply)
         return reply.body
 
-    def failure(self, path: str, reply: Reply) -> ServerError:
+    def failure(self, path: str, reply: ApiReply) -> ServerError:
         hint = "" if reply.error or reply.status > 500 else f" Is it {self.expected}?"
         if reply.status in (401, 403):
             hint = " Check --api-key, or SPYREFORM_API_KEY."
         return ServerError(f"{self.url}{path} answers {reply.refusal}{hint}", reply.error.get("code"))
 
-    async def send(self, method: str, path: str, body: Any = None) -> Reply:
+    async def send(self, method: str, path: str, body: Any = None) -> ApiReply:
         """Raises ServerError if there is no reply."""
         url = self.url + path
         # Not `json=`, which cannot write a schema's exact numbers.
@@ -111,7 +109,7 @@ class ApiClient:
         headers = self._headers | ({"Content-Type": "application/json"} if data else {})
         try:
             async with self._session.request(method, url, data=data, headers=headers) as reply:
-                return Reply(reply.status, reply.headers, await reply.read())
+                return ApiReply(reply.status, reply.headers, await reply.read())
         except TimeoutError as error:
             raise NoReplyError(f"{url} did not answer within --timeout.") from error
         except (aiohttp.ClientConnectorError, ValueError) as error:

@@ -7,6 +7,8 @@ from typing import Annotated, Any, NamedTuple
 import typer
 from typer.core import TyperCommand, TyperGroup
 
+from spyreform_cli.errors import COULD_NOT_RUN, CliError
+
 
 class Subcommand(NamedTuple):
     function: str
@@ -20,10 +22,10 @@ SUBCOMMANDS = {
     "serve": Subcommand("spyreform_cli.serve.command:serve", "Serve manifests by name, with no cluster."),
     "import": Subcommand("spyreform_cli.importing.command:import_", "Make a manifest from what you have."),
     "generate": Subcommand(
-        "spyreform_cli.generating.command:generate", "Write types and typed calls, or OpenAPI."
+        "spyreform_cli.generate.command:generate", "Write types and typed calls, or OpenAPI."
     ),
     "status": Subcommand("spyreform_cli.status.command:status", "Explain live deployments and schemas."),
-    "eval": Subcommand("spyreform_cli.evaluating.command:eval_", "Run a schema's cases against a model."),
+    "eval": Subcommand("spyreform_cli.eval.command:eval_", "Run a schema's cases against a model."),
     "bench": Subcommand("spyreform_cli.bench.command:bench", "Measure constrained against plain requests."),
 }
 
@@ -43,6 +45,15 @@ class _LazyGroup(TyperGroup):
     def resolve_command(self, ctx: Any, args: list[str]) -> tuple[str | None, Any, list[str]]:
         name, listed, rest = super().resolve_command(ctx, args)
         return name, load(name) if name in SUBCOMMANDS else listed, rest
+
+    def invoke(self, ctx: Any) -> Any:
+        try:
+            return super().invoke(ctx)
+        except CliError as error:
+            from spyreform_cli.terminal import tell  # Here, because it loads rich.
+
+            tell(*error.args)
+            raise typer.Exit(COULD_NOT_RUN) from error
 
 
 def _print_version(wanted: bool) -> None:

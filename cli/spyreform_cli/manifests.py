@@ -20,13 +20,15 @@ from spyreform.engine.support import refusal
 from spyreform.findings import FindingCode
 from spyreform.pointers import child, steps
 from spyreform_cli.admission import FieldError, admit
+from spyreform_cli.errors import CliError
 
 SUFFIXES = (".yaml", ".yml", ".json")
 STDIN = Path("-")
 KINDS = ("StructuredSchema", "SpyreModelDeployment")
+CONSTRAINT_FIELDS = ("jsonSchema", "regex", "choice", "grammar", "structuralTag")
 
 
-class ManifestError(Exception):
+class ManifestError(CliError):
     """The manifests cannot be read. The message names the file."""
 
 
@@ -37,10 +39,14 @@ class ManifestOrigin:
     file: str
     document: Document
     pointer: str
-    """Of the resource in its document, which may be a list."""
+    """Points to the resource in its document, which may be a list of resources."""
 
     def line(self, pointer: str = "") -> int:
         return self.document.line(self.pointer + pointer)
+
+    def place(self, pointer: str = "") -> str:
+        """`file:line`, for a message."""
+        return f"{self.file}:{self.line(pointer)}"
 
     def block_line(self, pointer: str) -> int | None:
         return self.document.blocks.get(self.pointer + pointer)
@@ -53,7 +59,7 @@ class Manifest:
 
     @property
     def names_namespace(self) -> bool:
-        """Otherwise it goes wherever it is applied."""
+        """A manifest that names none takes the namespace that it is applied to."""
         return "namespace" in self.metadata.model_fields_set
 
     def is_same_resource(self, other: "Manifest") -> bool:
@@ -77,11 +83,11 @@ class Manifests:
     schemas: list[SchemaManifest] = field(default_factory=list)
     deployments: list[SpyreModelDeployment] = field(default_factory=list)
     refusals: list[str] = field(default_factory=list)
-    """Of the deployments that the operator would stall or that repeat a name, each with its file and line."""
+    """A message for each deployment that the operator would stall, or that repeats a name."""
 
 
 class _Names:
-    """Of the resources of one kind that have been read."""
+    """The names that resources of one kind have taken. `add` gives an error for a repeated one."""
 
     def __init__(self) -> None:
         self._by_key: defaultdict[str, list[Manifest]] = defaultdict(list)
@@ -91,7 +97,7 @@ class _Names:
         if first := next((each.origin for each in same_name if each.is_same_resource(manifest)), None):
             return FieldError(
                 "/metadata/name",
-                f"{key} is also at {first.file}:{first.line()}, and the last one applied replaces the other.",
+                f"{key} is also at {first.place()}, and the last one applied replaces the other.",
                 "Rename or remove one. If they are for different clusters, check each by itself.",
                 FindingCode.DUPLICATE_NAME,
             )
@@ -117,16 +123,14 @@ def manifests_in(texts: Iterable[tuple[str, str]]) -> Manifests:
             else:
                 manifests.deployments.append(deployment := _deployment(resource, origin))
                 if repeat := deployments.add(Manifest(origin, deployment.metadata)):
-                    manifests.refusals.append(f"{origin.file}:{origin.line()}: {repeat.message} {repeat.fix}")
+                    manifests.refusals.append(f"{origin.place()}: {repeat.message} {repeat.fix}")
                 if refused := refusal(deployment.spec):
-                    manifests.refusals.append(
-                        f"{origin.file}:{origin.line(refused.pointer)}: {refused.message}"
-                    )
+                    manifests.refusals.append(f"{origin.place(refused.pointer)}: {refused.message}")
     return manifests
 
 
 def read_schemas(paths: Iterable[Path]) -> list[SchemaManifest]:
-    """Passes over deployments too. Raises ManifestError."""
+    """Skips every other kind, including deployments. Raises ManifestError."""
     return [schema for name, text in read_texts(paths) for schema in schemas_in(name, text)]
 
 
@@ -139,6 +143,11 @@ def schemas_in(name: str, text: str) -> list[SchemaManifest]:
     ]
 
 
+def shown(path: Path) -> str:
+    """The file's name in a message."""
+    return "<stdin>" if path == STDIN else str(path)
+
+
 def decode(name: str, content: bytes) -> str:
     try:
         return content.decode("utf-8-sig")
@@ -149,7 +158,7 @@ def decode(name: str, content: bytes) -> str:
 
 @lru_cache(maxsize=8)
 def positions(text: str) -> Document:
-    """JSON is YAML too, but for corners such as an escaped surrogate pair. Everything is then on line 1."""
+    """The line of each value in a schema's text. All are on line 1 if it is JSON that YAML cannot read."""
     with suppress(DocumentError, StopIteration):
         return next(document for document in read_yaml(text) if document.value is not None)
     return Document()
@@ -168,14 +177,11 @@ def _schema(resource: dict[str, Any], origin: ManifestOrigin) -> SchemaManifest:
 
 def _deployment(resource: dict[str, Any], origin: ManifestOrigin) -> SpyreModelDeployment:
     if resource.get("kind") != "SpyreModelDeployment":
-        place = f"{origin.file}:{origin.line('/kind')}"
-        raise ManifestError(f"{place}: The kinds of {GROUP} are {' and '.join(KINDS)}.")
+        raise ManifestError(f"{origin.place('/kind')}: The kinds of {GROUP} are {' and '.join(KINDS)}.")
     metadata, spec, field_errors = admit(resource, SpyreModelDeploymentSpec)
     if spec is None:
-        lines = (
-            f"{origin.file}:{origin.line(each.pointer)}: {each.message} {each.fix}" for each in field_errors
-        )
-        raise ManifestError("\n".join(map(str.strip, lines)))
+        lines = (f"{origin.place(each.pointer)}: {each.message} {each.fix}" for each in field_errors)
+        raise ManifestError(*map(str.strip, lines))
     return SpyreModelDeployment(metadata=metadata, spec=spec)
 
 
@@ -226,7 +232,7 @@ def read_texts(paths: Iterable[Path]) -> Iterator[tuple[str, str]]:
     for path in paths:
         is_folder = path != STDIN and path.is_dir()
         for file in _files_under(path) if is_folder else [path]:
-            name = "<stdin>" if file == STDIN else str(file)
+            name = shown(file)
             if file.resolve() in seen:
                 continue
             try:

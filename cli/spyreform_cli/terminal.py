@@ -1,17 +1,18 @@
 """What commands print. A user's text stays text: it is never markup, nor a control sequence."""
 
 import re
+import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from enum import StrEnum
+from io import TextIOWrapper
+from typing import cast
 
 import typer
 from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
 from rich.table import Table
 from rich.text import Text
-
-COULD_NOT_RUN = 2
 
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
 
@@ -26,15 +27,27 @@ def printable(text: str) -> str:
     return _UNPRINTABLE.sub(lambda found: found[0].encode("unicode_escape").decode(), text)
 
 
-def tell(message: str) -> None:
-    typer.echo(printable(message), err=True)
+def abridged(names: Sequence[str], most: int) -> str:
+    """Such as `a, b and 3 more`."""
+    more = f" and {len(names) - most} more" if len(names) > most else ""
+    return ", ".join(names[:most]) + more
 
 
-def could_not_run(*lines: str) -> typer.Exit:
-    """Tells the cause, and gives the exit to raise."""
+def print_lines(*lines: str) -> None:
     for line in lines:
-        tell(line)
-    return typer.Exit(COULD_NOT_RUN)
+        typer.echo(printable(line))
+
+
+def print_report(text: str) -> None:
+    """Escapes the characters that the locale's encoding lacks, so that they do not cost the whole report."""
+    cast(TextIOWrapper, sys.stdout).reconfigure(errors="backslashreplace")
+    typer.echo(text)
+
+
+def tell(*lines: str) -> None:
+    """Prints to standard error."""
+    for line in lines:
+        typer.echo(printable(line), err=True)
 
 
 @contextmanager

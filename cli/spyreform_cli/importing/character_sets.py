@@ -11,7 +11,7 @@ from spyreform.patterns.tree import LAST_CODE_POINT, Characters
 from spyreform.patterns.unicode_classes import unicode_class
 
 
-class Dialect(StrEnum):
+class RegexDialect(StrEnum):
     RUST = auto()
     """Pydantic's default."""
     PYTHON = auto()
@@ -33,22 +33,6 @@ def _known(text: str) -> Characters:
 
 ASCII = _known(r"[\x00-\x7f]")
 SURROGATES = Characters.within([(0xD800, 0xDFFF)])
-POSIX_CLASSES = {
-    "alnum": _known("[0-9A-Za-z]"),
-    "alpha": _known("[A-Za-z]"),
-    "ascii": ASCII,
-    "blank": _known(r"[\t ]"),
-    "cntrl": _known(r"[\x00-\x1f\x7f]"),
-    "digit": _known("[0-9]"),
-    "graph": _known("[!-~]"),
-    "lower": _known("[a-z]"),
-    "print": _known("[ -~]"),
-    "punct": _known(r"[!-/:-@\[-`{-~]"),
-    "space": _known(r"[\t-\r ]"),
-    "upper": _known("[A-Z]"),
-    "word": _known(r"\w"),
-    "xdigit": _known("[0-9A-Fa-f]"),
-}
 COMMON_SCRIPTS = "Latin, Greek, Cyrillic, Hebrew, Arabic, Devanagari, Thai, Chinese, Japanese and Korean"
 COMMON_CHARACTERS = _known(
     r"[\x00-\u024f\u0300-\u036f\u0386-\u03ce\u0400-\u052f\u05d0-\u05ea\u060c-\u06d3\u0900-\u097f\u0e01-\u0e5b"
@@ -62,15 +46,15 @@ _NAMED_CONTROLS = {"\t": r"\t", "\n": r"\n", "\r": r"\r"}
 
 
 @cache
-def shorthand_class(letter: str, dialect: Dialect, is_ascii: bool) -> Characters:
+def shorthand_class(letter: str, dialect: RegexDialect, is_ascii: bool) -> Characters:
     r"""`\d`, `\s` or `\w`, or in capitals their complements."""
     if letter.isupper():
         return ~shorthand_class(letter.lower(), dialect, is_ascii)
-    if dialect is Dialect.EXTENDED_ECMA:
+    if dialect is RegexDialect.EXTENDED_ECMA:
         return _known(f"\\{letter}")
     if is_ascii:
         return _known(f"\\{letter}") & ASCII
-    if dialect is Dialect.RUST:
+    if dialect is RegexDialect.RUST:
         return reduce(or_, filter(None, (unicode_class(rf"\p{{{name}}}") for name in _RUST_CLASSES[letter])))
     # Later planes hold no letter, digit or space.
     runs = re.finditer(f"\\{letter}+", "".join(map(chr, range(0x40000))))

@@ -14,7 +14,8 @@ from spyreform.findings import ConstraintError, FindingCode
 from spyreform.pointers import follow, steps
 from spyreform.schema.keywords import DEFINITIONS, TYPES
 from spyreform.schema.source import Source
-from spyreform_cli.generating.alternatives import (
+from spyreform_cli.errors import CliError
+from spyreform_cli.generate.alternatives import (
     ITEM_KEYWORDS,
     MEMBER_KEYWORDS,
     Alternatives,
@@ -22,9 +23,9 @@ from spyreform_cli.generating.alternatives import (
     identity,
     type_of,
 )
-from spyreform_cli.generating.comments import comment_lines
-from spyreform_cli.generating.names import TypeNames, pascal_case
-from spyreform_cli.generating.schemas import CannotGenerateError, NamedSchema
+from spyreform_cli.generate.comments import comment_lines
+from spyreform_cli.generate.names import TypeNames, pascal_case
+from spyreform_cli.generate.schemas import RegisteredSchema
 
 Schema = dict[str, Any]
 
@@ -35,16 +36,16 @@ MAX_INLINE_LENGTH = 1000
 MAX_NAME_LENGTH = 60
 
 
-def outline(schemas: Sequence[NamedSchema], names: TypeNames) -> dict[str, Schema]:
-    """Definitions by type name, which refer to each other under `#/$defs`. Raises CannotGenerateError."""
+def outline(schemas: Sequence[RegisteredSchema], names: TypeNames) -> dict[str, Schema]:
+    """Definitions by type name, which refer to each other under `#/$defs`. Raises CliError."""
     definitions: dict[str, Schema] = {}
     for schema in schemas:
         try:
             definitions |= _Outliner(schema.answer_schema(), names.roots[schema.key], names).definitions()
         except ConstraintError as error:
-            raise CannotGenerateError(f"{schema.origin}: {schema.key}: {error}") from error
+            raise CliError(f"{schema.origin}: {schema.key}: {error}") from error
         except RecursionError as error:
-            raise CannotGenerateError(
+            raise CliError(
                 f"{schema.origin}: {schema.key}: Its references are chained too deeply."
             ) from error
     return definitions
@@ -55,7 +56,7 @@ def reference_to(name: str) -> Schema:
 
 
 class _Outliner:
-    """Of one schema. A type of None allows no value, and {} allows any."""
+    """Builds the outline of one schema. A type of None allows no value, and {} allows any."""
 
     def __init__(self, schema: Any, root_name: str, names: TypeNames) -> None:
         self._source = Source(schema)
@@ -143,7 +144,7 @@ class _Outliner:
         most = min((each["maxItems"] for each in bounds if "maxItems" in each), default=leading + 1)
         items: list[Schema] = []
         for index in range(int(min(leading + 1, most))):
-            item = self._type(self._alternatives.of_item(alternative, index), self._within(preferred, "Item"))
+            item = self._type(self._source.below(alternative, index), self._within(preferred, "Item"))
             if item is None:
                 break
             items.append(item)
@@ -183,7 +184,7 @@ class _Outliner:
         owner, properties = self._classes[key], {}
         required = {name for each in key for name in self._source.assertions(each).get("required", ())}
         for name in self._property_names(key):
-            pointers = self._alternatives.of_property(key, name)
+            pointers = self._source.below(key, name)
             found = self._type(pointers, self._within(owner, pascal_case(name) or "Property"))
             if found is not None:
                 # Pydantic fails on a union whose members differ in a property with an empty name.
@@ -208,7 +209,7 @@ class _Outliner:
     def _tag(self, alternative: Pointers) -> str:
         """The value of the first property that has only one, which is how authors tell alternatives apart."""
         for name in self._property_names(alternative):
-            pointers = self._alternatives.targets(self._alternatives.of_property(alternative, name))
+            pointers = self._alternatives.targets(self._source.below(alternative, name))
             match self._alternatives.values(pointers or ()):
                 case [str(value)]:
                     return pascal_case(value)

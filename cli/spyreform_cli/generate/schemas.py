@@ -7,18 +7,15 @@ from typing import Any
 
 from spyreform.constraint import Constraint, Kind
 from spyreform.documents.json_text import read_json
+from spyreform_cli.errors import CliError
 
 
-class CannotGenerateError(Exception):
-    """Each argument is a line that names a cause."""
-
-
-class GeneratorError(CannotGenerateError):
+class GeneratorError(CliError):
     """A generator failed. It reads all the schemas at once, and so names no file."""
 
 
 @dataclass(frozen=True)
-class NamedSchema:
+class RegisteredSchema:
     namespace: str | None
     """None leaves it to the deployment, which takes the caller's own."""
     name: str

@@ -12,7 +12,8 @@ from spyreform.api.schema import Case
 from spyreform.constraint import Constraint, Kind
 from spyreform.documents import compact_json, strict_json
 from spyreform.evaluation import Judge
-from spyreform_cli.manifests import ManifestError, read_texts
+from spyreform_cli.errors import CliError
+from spyreform_cli.manifests import read_texts
 from spyreform_cli.terminal import tell
 
 MAX_FAULTS = 10
@@ -20,14 +21,14 @@ MAX_FAULTS = 10
 _FIELDS = [field.alias or name for name, field in Case.model_fields.items()]
 # Not `splitlines`: a JSON string may hold U+2028 as it is.
 _LINE_END = re.compile(r"\r\n?|\n")
-_ASKING = {"prompt", "messages"}
+_PROMPT_FIELDS = {"prompt", "messages"}
 _OTHER_NAMES = {"input": "prompt", "question": "prompt", "output": "expect", "answer": "expect"}
 
 
 def read_cases(file: Path, constraint: Constraint) -> list[Judge]:
-    """Raises ManifestError, with a line for each of the first faults."""
+    """Raises CliError, with a line for each of the first faults."""
     if file.is_dir():
-        raise ManifestError(f"{file}: This is a folder. --cases takes one file.")
+        raise CliError(f"{file}: This is a folder. --cases takes one file.")
     [(name, text)] = read_texts([file])
     _refuse_other_layouts(name, text)
     judges, faults, ignored = [], [], set[str]()
@@ -46,19 +47,21 @@ def read_cases(file: Path, constraint: Constraint) -> list[Judge]:
             faults.append(f"{name}:{number}: {error}")
     if len(faults) > MAX_FAULTS:
         faults[MAX_FAULTS:] = [f"{name}: {len(faults) - MAX_FAULTS} more lines have faults."]
-    if faults or not judges:
-        raise ManifestError("\n".join(faults) or f"{name}: It holds no case.")
+    if faults:
+        raise CliError(*faults)
+    if not judges:
+        raise CliError(f"{name}: It holds no case.")
     if ignored:
         tell(f"{name}: These fields are ignored: {', '.join(sorted(ignored))}.")
     return judges
 
 
 def _refuse_other_layouts(name: str, text: str) -> None:
-    """They would otherwise get a fault for every line."""
+    """A JSON list or an indented object would otherwise get a fault for every line."""
     if text.lstrip().startswith("["):
-        raise ManifestError(f"{name}:1: This is a JSON list. Put a case on each line, as `jq -c '.[]'` does.")
+        raise CliError(f"{name}:1: This is a JSON list. Put a case on each line, as `jq -c '.[]'` does.")
     if re.match(r"\s*\{\s*[\r\n]", text):
-        raise ManifestError(f"{name}:1: A case spans several lines. Put each on one, as `jq -c .` does.")
+        raise CliError(f"{name}:1: A case spans several lines. Put each on one, as `jq -c .` does.")
 
 
 def _parse(line: str) -> dict[str, Any]:
@@ -88,7 +91,7 @@ def _filled(fields: dict[str, Any], kind: Kind) -> dict[str, Any]:
 def _extra_fields(fields: dict[str, Any]) -> set[str]:
     """A data set may have columns of its own, but a misspelt `assert` must not weaken its case."""
     extra = fields.keys() - set(_FIELDS)
-    given = fields.keys() | (_ASKING if fields.keys() & _ASKING else ())
+    given = fields.keys() | (_PROMPT_FIELDS if fields.keys() & _PROMPT_FIELDS else ())
     absent = [each for each in _FIELDS if each not in given]
     for key in sorted(extra):
         near = get_close_matches(key.strip().lower(), absent, n=1, cutoff=0.74)
@@ -98,7 +101,7 @@ def _extra_fields(fields: dict[str, Any]) -> set[str]:
 
 
 def _lacked_name(key: str, absent: list[str]) -> str | None:
-    """What other tools' name for a field stands for, if the case cannot do without that."""
+    """Our name for another tool's field, such as `input`, if the case lacks a required field without it."""
     meant = _OTHER_NAMES.get(key)
     return meant if {meant, "messages" if meant == "prompt" else "assert"} <= set(absent) else None
 

@@ -9,7 +9,7 @@ from spyreform.constraint import Constraint, Kind
 from spyreform.definition import Definition
 from spyreform.documents import strict_json
 from spyreform.evaluation import messages_of
-from spyreform_cli.evaluating.runs import Sending
+from spyreform_cli.eval.runs import Sending
 from spyreform_sidecar.gateway.dialects.choices import Chat
 from spyreform_sidecar.gateway.plan.names import describe_in_prompt
 
@@ -44,7 +44,7 @@ class RequestForm:
         return body
 
     def _last_limit(self) -> int | None:
-        """What a deployment would allow in the end. By name, it sets the limits itself."""
+        """The token limit of a deployment's last attempt. For a request by name, the deployment sets it."""
         generation = self.definition.generation
         if self.sending is Sending.NAME:
             return None

@@ -9,42 +9,42 @@ from spyreform.documents.json_text import read_json
 from spyreform.findings import ConstraintError
 from spyreform.validation import OutputValidator
 from spyreform.verdict import Verdict
-from spyreform_cli.generating.schemas import CannotGenerateError, NamedSchema, is_wanted
+from spyreform_cli.errors import CliError
+from spyreform_cli.generate.schemas import RegisteredSchema, is_wanted
 from spyreform_cli.manifests import SchemaManifest
 from spyreform_cli.results import Result, read_definition
 
 
 def from_manifests(
     manifests: Sequence[SchemaManifest], namespace: str | None, wanted: Sequence[str]
-) -> list[NamedSchema]:
-    """`namespace` is for the manifests that name none. Raises CannotGenerateError, with every fault."""
-    schemas: dict[str, NamedSchema] = {}
+) -> list[RegisteredSchema]:
+    """`namespace` is for the manifests that name none. Raises CliError, with every fault."""
+    schemas: dict[str, RegisteredSchema] = {}
     faults: list[str] = []
     for manifest in manifests:
-        file, name = manifest.origin.file, manifest.metadata.name
+        name = manifest.metadata.name
         home = manifest.metadata.namespace if manifest.names_namespace else namespace
         if not is_wanted(home, name, wanted):
             continue
         if isinstance(definition := _usable_definition(manifest), Result):
-            faults += [f"{file}:{line}: {finding}" for finding, line in definition.findings]
+            faults += definition.messages
             continue
-        origin = f"{file}:{manifest.origin.line()}"
-        schema = NamedSchema(
+        schema = RegisteredSchema(
             namespace=home,
             name=name,
             revision=definition.revision,
             constraint=definition.constraint,
             description=definition.description,
             deprecated=definition.deprecated,
-            origin=origin,
+            origin=manifest.origin.place(),
         )
         if (first := schemas.setdefault(schema.key, schema)).revision != schema.revision:
             faults.append(
-                f"{origin}: {schema.key} is also at {first.origin}, with another revision."
+                f"{schema.origin}: {schema.key} is also at {first.origin}, with another revision."
                 " Give each a namespace, or generate for one of them at a time."
             )
     if faults:
-        raise CannotGenerateError(*faults)
+        raise CliError(*faults)
     return list(schemas.values())
 
 
