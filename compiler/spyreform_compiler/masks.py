@@ -24,6 +24,8 @@ class MaskTimer:
         self._tokenizer = tokenizer
         self._bitmask = bitmask
         self._words = bitmask.numpy()[0]
+        # Some tokenizers put a space before the first word of a text, so each text gets a line break first.
+        self._lead = len(tokenizer.encode("\n", add_special_tokens=False))
         self._prose = self._encode(PROSE)
         self._word = self._encode("the")[0]
 
@@ -74,6 +76,4 @@ class MaskTimer:
         return bool(int(self._words[token // 32]) >> token % 32 & 1)
 
     def _encode(self, text: str) -> list[int]:
-        # Some tokenizers put a space before the first word of a text.
-        lead = self._tokenizer.encode("\n", add_special_tokens=False)
-        return list(self._tokenizer.encode(f"\n{text}", add_special_tokens=False)[len(lead) :])
+        return list(self._tokenizer.encode(f"\n{text}", add_special_tokens=False)[self._lead :])

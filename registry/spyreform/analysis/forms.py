@@ -37,7 +37,7 @@ class Retreat:
 
 class Form:
     def __init__(self, context: AnalysisContext, source: Source, target: Target, *, compact: bool) -> None:
-        """Raises ConstraintError, and TooLarge if no grammar can be printed."""
+        """Raises ConstraintError."""
         self._context = context
         self._compact = compact
         self.target = target
@@ -50,7 +50,11 @@ class Form:
                 "The schema requires a copy of itself at every level, so no output could ever end.",
                 fix="Make the recursive property optional, or allow null for it.",
             )
-        self.request = self._request(self.lowered.schema, walks=WALKS)
+
+    @cached_property
+    def request(self) -> CompileRequest:
+        """Raises TooLarge if no grammar can be printed."""
+        return self._request(self.lowered.schema, walks=WALKS)
 
     @cached_property
     def without_losses(self) -> Retreat | None:

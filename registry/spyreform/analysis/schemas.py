@@ -110,11 +110,11 @@ class SchemaAnalysis:
         if Kind.GRAMMAR in self._targets and (self._needs_grammar or prefers_grammar or schema.lowered.gaps):
             try:
                 grammar = self._form(Kind.GRAMMAR)
+                is_better = len(grammar.lowered.gaps) < len(schema.lowered.gaps) + prefers_grammar
+                if (self._needs_grammar or is_better) and grammar.request:
+                    return grammar
             except TooLarge:
                 del self._targets[Kind.GRAMMAR]
-                return schema
-            if self._needs_grammar or len(grammar.lowered.gaps) < len(schema.lowered.gaps) + prefers_grammar:
-                return grammar
         return schema
 
     def _form(self, kind: Kind) -> Form:

@@ -1,5 +1,6 @@
 """Prints a number as an automaton over its digits, which compares them with its bounds as it goes."""
 
+from bisect import bisect
 from collections.abc import Iterator, Mapping
 from fractions import Fraction
 from functools import lru_cache
@@ -97,9 +98,7 @@ def _with_exponent(rules: Rules, magnitudes: Magnitudes) -> Iterator[str]:
     for signs, base in ((["", "+"], Fraction(10)), (["-"], Fraction(1, 10))) if not step else ():
         mantissas = magnitudes if magnitudes.include(magnitudes, base) else one_digit
         exponents = range(1, LARGEST_EXPONENT + 1)
-        largest = next(
-            (n - 1 for n in exponents if not magnitudes.include(mantissas, base**n)), exponents[-1]
-        )
+        largest = bisect(exponents, False, key=lambda n: not magnitudes.include(mantissas, base**n))
         mantissa = _digits(mantissas)
         exponent = _digits(Magnitudes(Bound(Fraction(0)), Bound(Fraction(largest)), Fraction(1)))
         if mantissa and mantissa.edges and exponent:

@@ -10,9 +10,10 @@ from spyreform.grammar.numbers import number
 from spyreform.grammar.rules import Notation, Rules
 from spyreform.grammar.strings import StringRules, Strings, strings_of
 from spyreform.grammar.terminals import terminal
+from spyreform.patterns.comparison import surely_within
 from spyreform.patterns.dfa import dfa_of
 from spyreform.patterns.parsing import parse_pattern
-from spyreform.patterns.tree import ANY_TEXT, TooLarge, Tree, one_of
+from spyreform.patterns.tree import ANY_TEXT, TooLarge, Tree, either, one_of
 
 Schema = dict[str, Any]
 
@@ -213,11 +214,9 @@ class _Printer:
 
     def _name(self, tree: Tree, avoiding: tuple[Tree, ...]) -> str | None:
         """None if there is no such name."""
-        dfa = dfa_of((tree,), avoiding) if avoiding or self._is_lark else None
-        if dfa and not dfa.edges:
-            return None
         if self._is_lark:
-            return terminal(self.rules, [tree], avoiding)
+            return None if surely_within(tree, either(avoiding)) else terminal(self.rules, [tree], avoiding)
+        dfa = dfa_of((tree,), avoiding) if avoiding else None
         strings = Strings(dfa) if dfa else None if avoiding else strings_of((tree,))
         if strings is None or strings.moves is None:
             raise TooLarge

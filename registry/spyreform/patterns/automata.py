@@ -3,7 +3,7 @@
 import math
 from collections import deque
 from collections.abc import Callable, Hashable, Iterable, Iterator
-from functools import reduce
+from functools import lru_cache, reduce
 
 from spyreform.patterns.tree import Characters, Either, Repeat, Sequence, TooLarge, Tree, edges_of
 
@@ -21,7 +21,8 @@ class Automaton:
         self._reads: dict[int, tuple[Characters, int]] = {}
         self._places: dict[int, list[tuple[Hashable, int]]] = {}
         """For a state in an optional copy of a repeated part: the repetition, and its place in the copy."""
-        self.start = self._closure([self._build(tree, _FINAL)])
+        self._closure = lru_cache(maxsize=1024)(self._reachable)
+        self.start = self._closure((self._build(tree, _FINAL),))
 
     @staticmethod
     def is_final(states: States) -> bool:
@@ -36,9 +37,9 @@ class Automaton:
 
     def after(self, states: States, code: int) -> States:
         reads = (self._reads[state] for state in states if state != _FINAL)
-        return self._closure(onward for characters, onward in reads if code in characters)
+        return self._closure(tuple(onward for characters, onward in reads if code in characters))
 
-    def _closure(self, states: Iterable[int]) -> States:
+    def _reachable(self, states: Iterable[int]) -> States:
         pending = list(states)
         reached = set(pending)
         while pending:

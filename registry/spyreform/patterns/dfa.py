@@ -3,8 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
-from functools import lru_cache, reduce
-from operator import or_
+from functools import lru_cache
 from typing import TypeVar
 
 from spyreform.patterns.automata import Automaton, JointStates
@@ -91,11 +90,11 @@ def explore(
     renumbered = {block: number for number, block in enumerate(firsts)}
     edges = []
     for first in firsts.values():
-        reads = defaultdict(list)
+        reads: dict[int, list[tuple[int, int]]] = defaultdict(list)
         for symbol, onward in table[first].items():
             if onward in block_of:
-                reads[renumbered[block_of[onward]]].append(alphabet[symbol])
-        edges.append({onward: reduce(or_, classes) for onward, classes in reads.items()})
+                reads[renumbered[block_of[onward]]] += alphabet[symbol].ranges
+        edges.append({onward: Characters.within(ranges) for onward, ranges in reads.items()})
     return Dfa(edges, frozenset(renumbered[block_of[number]] for number in accepting))
 
 

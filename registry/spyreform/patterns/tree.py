@@ -5,6 +5,7 @@ from bisect import bisect_right
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 from enum import Enum
+from functools import lru_cache
 from itertools import pairwise
 
 LAST_CODE_POINT = 0x10FFFF
@@ -43,14 +44,19 @@ class Characters:
         return Characters(tuple(gap for gap in zip(firsts, lasts, strict=True) if gap[0] <= gap[1]))
 
     def __sub__(self, other: "Characters") -> "Characters":
-        return ~(~self | other)
+        return _difference(self, other)
 
     def __and__(self, other: "Characters") -> "Characters":
-        return ~(~self | ~other)
+        return self - (self - other)
 
     @property
     def count(self) -> int:
         return sum(last + 1 - first for first, last in self.ranges)
+
+
+@lru_cache(maxsize=4096)
+def _difference(characters: Characters, others: Characters) -> Characters:
+    return ~(~characters | others)
 
 
 @dataclass(frozen=True)
