@@ -15,8 +15,6 @@ MAX_ALTERNATIVES = 30_000
 
 _BEYOND_ASCII = Characters(((0x80, 0xD7FF), (0xE000, LAST_CODE_POINT)))
 _ASCII = Characters(((0, 0x7F),))
-_NOTHING_FOLLOWS = r' (="\u0001")'
-"""A lookahead, which no token meets. It only prunes masks, and is not asked for at the end."""
 
 
 class Notation(Enum):
@@ -38,7 +36,7 @@ class Rules:
     def __init__(self, notation: Notation) -> None:
         self.notation = notation
         self._names: dict[Hashable, str] = {}
-        self._final: set[str] = set()
+        self._lookaheads: dict[str, str] = {}
         self._undefined: deque[tuple[str, Callable[[], Iterable[str]]]] = deque()
 
     def rule(self, key: Hashable, alternatives: Callable[[], Iterable[str]], prefix: str = "r") -> str:
@@ -48,9 +46,9 @@ class Rules:
             self._undefined.append((self._names[key], alternatives))
         return self._names[key]
 
-    def final(self, name: str) -> str:
-        """Says that nothing follows this rule, or xgrammar would try each token that runs past its end."""
-        self._final.add(name)
+    def followed_by(self, name: str, lookahead: str) -> str:
+        """Tells xgrammar how a token may go on past the rule's end. Masks heed it, and parsing does not."""
+        self._lookaheads[name] = f" (={lookahead})"
         return name
 
     def any_of(self, alternatives: Iterable[str]) -> str:
@@ -86,7 +84,7 @@ class Rules:
             alternatives = [each.strip() or '""' for each in define()]
             if (count := count + len(alternatives)) > MAX_ALTERNATIVES:
                 raise TooLarge
-            lines.append(f"{name}{sign} {' | '.join(alternatives)}{_NOTHING_FOLLOWS * (name in self._final)}")
+            lines.append(f"{name}{sign} {' | '.join(alternatives)}{self._lookaheads.get(name, '')}")
         return "\n".join(lines)
 
 

@@ -2,11 +2,13 @@
 
 xgrammar works out a rule's tokens when it compiles, but only those that end within the rule. All others it
 tries for every mask. So each rule here reads one character and calls the rule for all the rest of the string.
+Far from the limit, the count makes no difference to a token. There, all counts share one rule (`_step`).
 """
 
 import math
 import string
-from collections.abc import Callable, Hashable, Iterator
+from collections import Counter
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
@@ -15,16 +17,27 @@ from spyreform.grammar.rules import Notation, Rules
 from spyreform.patterns.dfa import Dfa, dfa_of
 from spyreform.patterns.lengths import lengths
 from spyreform.patterns.printing import ESCAPED_IN_JSON
-from spyreform.patterns.tree import ANY_CHARACTER, ANY_TEXT, Characters, Repeat, Sequence, Tree, sequence
+from spyreform.patterns.tree import (
+    ANY_CHARACTER,
+    ANY_TEXT,
+    Characters,
+    Repeat,
+    Sequence,
+    Tree,
+    partition,
+    sequence,
+)
 
-LONGEST_CHAIN = 256
-"""A longer string is read in blocks."""
-BLOCK = 128
+WINDOW = 32
+"""Far from a string's limit, masks leave out longer tokens. Those are runs of spaces or signs."""
+STEP_COST = 10
+"""How many times as long a step takes to compile as a rule that reads the same."""
 MAX_RULES = 2500
 
 _LETTERS = Characters.of(string.ascii_letters)
-_SPACE = Characters.of(" ")
+_TOKEN_STARTS = partition([_LETTERS, *map(Characters.of, (" ", "abcdefghijklm", "nopqrstuvwxyz"))])
 _MIN_BROAD_LETTERS = 20
+_NO_TOKEN = r'"\u0001"'
 
 _Position = tuple[int, int, float]
 """A state, and how many more characters there must be and may be."""
@@ -41,6 +54,11 @@ class Strings:
     @property
     def start(self) -> _Position:
         return 0, self.least, self.most
+
+    @property
+    def window(self) -> int:
+        """It leaves room to reach an end after any token that is offered."""
+        return WINDOW + len(self.dfa.edges)
 
     @property
     def is_prose(self) -> bool:
@@ -74,19 +92,36 @@ class Strings:
         return live
 
     @cached_property
+    def steps(self) -> set[tuple[int, Characters]]:
+        """The edges, as where they lead and what they read, that are worth a step far from the limit."""
+        moves = self.moves or {}
+        uses = Counter(
+            (state, characters)
+            for position in filter(self.is_far, moves)
+            for (state, _, _), characters in moves[position].items()
+            if (state, 0, self.window) in moves
+        )
+        return {edge for edge, count in uses.items() if count > STEP_COST and _share(edge[1])}
+
+    @cached_property
     def cost(self) -> float:
         """Of compiling, in rules at which any word may begin. One takes about 10 ms with a real tokenizer."""
         if self.moves is None:
             return math.inf
-        cost = sum(_cost(each) for edges in self.moves.values() for each in edges.values())
+        cost = sum(STEP_COST * _cost(characters) for _, characters in self.steps)
         chains: dict[Characters, float] = {}
-        for state, least, most in self.moves:
+        for position, edges in self.moves.items():
+            state, least, most = position
+            steps = self.steps if self.is_far(position) else ()
+            cost += sum(_cost(each) for onward, each in edges.items() if (onward[0], each) not in steps)
             if loop := self.dfa.final_loop(state):
                 # Those of any character are compiled once for all schemas.
                 length = least if most == math.inf or _is_any(loop) else most
-                chains[loop] = max(chains.get(loop, 0), min(length, LONGEST_CHAIN))
-        cost += sum(length * _cost(loop) for loop, length in chains.items())
-        return cost
+                chains[loop] = max(chains.get(loop, 0), min(length, WINDOW + STEP_COST))
+        return cost + sum(length * _cost(loop) for loop, length in chains.items())
+
+    def is_far(self, position: _Position) -> bool:
+        return not position[1] and self.window < position[2] < math.inf
 
     def may_end(self, position: _Position) -> bool:
         return position[0] in self.dfa.accepting and not position[1]
@@ -110,11 +145,13 @@ def strings_of(trees: tuple[Tree, ...], least: int = 0, most: float = math.inf) 
 
 
 class StringRules:
-    def __init__(self, rules: Rules, *, quoted: bool) -> None:
+    def __init__(self, rules: Rules, *, quoted: bool, end: str = "") -> None:
         """A string that is not quoted is plain text, with no escapes."""
         self._rules = rules
         self._quoted = quoted
-        self._quote = rules.literal('"') if quoted else ""
+        self._quote = rules.literal('"') if quoted else end
+        # A lookahead that may end anywhere settles no token.
+        self._ahead = self if self._quote else StringRules(rules, quoted=False, end=_NO_TOKEN)
         self.has_chains = False
         """Whether it has used the rules of `shared_grammar`."""
 
@@ -128,14 +165,16 @@ class StringRules:
 
         def alternatives() -> Iterator[str]:
             assert strings.moves
+            edges = strings.dfa.edges
             if strings.may_end(position):
                 yield self._quote
             for onward, characters in strings.moves[position].items():
-                rest = self._at(strings, onward)
-                if strings.dfa.final_loop(onward[0]) and most == math.inf and _is_broad(characters):
-                    # As rules of their own these are compiled once, and not for each prefix of each name.
-                    parts = (characters & _LETTERS, characters - _LETTERS)
-                    yield from (self._rules.any_of(self._read(part, rest)) for part in parts if part.ranges)
+                target, rest = onward[0], self._at(strings, onward)
+                if strings.is_far(position) and (target, characters) in strings.steps:
+                    lookahead = self._ahead._at(strings, (target, 0, strings.window))
+                    yield f"{self._step(characters, lookahead)} {rest}"
+                elif most == math.inf and _share(characters) == 1 and state != target in edges[target]:
+                    yield self._read_in_parts(characters, rest)
                 else:
                     yield from self._read(characters, rest)
 
@@ -145,64 +184,56 @@ class StringRules:
         """The rest of a string. xgrammar knows a rule by its content, so all schemas share these."""
 
         def alternatives() -> Iterator[str]:
-            if least > LONGEST_CHAIN:
-                rest = self._counted(characters, 0, most - least)
-                yield from (f"{each} {rest}" for each in self._exactly(characters, least))
-            elif not least and LONGEST_CHAIN < most < math.inf:
-                yield from self._up_to(characters, int(most))
-            else:
+            if (least if most == math.inf else most) <= WINDOW:
                 if not least:
                     yield self._quote
                 if most:
-                    # Here the first row of `_up_to` has to settle the mask for the end of the second.
-                    read = self._read_apart if BLOCK // 2 <= most <= BLOCK * 3 // 4 else self._read
-                    yield from read(characters, self._counted(characters, max(least - 1, 0), most - 1))
+                    yield from self._read(characters, self._counted(characters, max(least - 1, 0), most - 1))
+                return
+            step = self._step(characters, self._ahead._counted(characters, 0, WINDOW))
+            power = int(min(least or math.inf, most - WINDOW)).bit_length() - 1
+            rest = self._counted(characters, max(least - 2**power, 0), most - 2**power)
+            yield f"{self._block(step, power)} {rest}"
+            if not least:
+                yield self._short_of_block(step, power)
 
         self.has_chains |= self._quoted and _is_any(characters) and most < math.inf
         return self._rest(("counted", characters, least, most), alternatives)
 
-    def _rest(self, key: Hashable, alternatives: Callable[[], Iterator[str]]) -> str:
-        name = self._rules.rule(key, alternatives)
-        return name if self._quoted else self._rules.final(name)
+    def _rest(self, key: Hashable, alternatives: Callable[[], Iterable[str]]) -> str:
+        name = self._rules.rule((key, self._quote), alternatives)
+        # Unless told that nothing follows plain text, xgrammar tries each token that runs past its end.
+        return name if self._quoted else self._rules.followed_by(name, _NO_TOKEN)
 
-    def _up_to(self, characters: Characters, most: int) -> Iterator[str]:
-        """Two rows of blocks, half a block apart. The one that is far from a block's end settles the mask."""
-        block = self._block(characters, BLOCK)
-        yield self._counted(characters, 0, BLOCK)
-        for last in (BLOCK, BLOCK // 2):
-            blocks, first = divmod(most - last, BLOCK)
-            # The first row alone allows every length.
-            row = self._rules.repeat(block, 0 if last == BLOCK else blocks, blocks)
-            rest = f"{row} {self._counted(characters, 0, last)}"
-            yield f"{self._block(characters, first)} {rest}"
+    def _block(self, step: str, power: int) -> str:
+        """2 ** power steps. xgrammar's own counts are slow when large, or nested."""
+        return self._rules.any_of([" ".join([self._block(step, power - 1)] * 2)]) if power else step
 
-    def _exactly(self, characters: Characters, count: int) -> Iterator[str]:
-        block = self._block(characters, BLOCK)
-        for last in (0, BLOCK // 2):
-            blocks, first = divmod(count - last, BLOCK)
-            row = self._rules.repeat(block, blocks, blocks)
-            yield f"{self._block(characters, first)} {row} {self._block(characters, last)}"
+    def _short_of_block(self, step: str, power: int) -> str:
+        """Fewer steps than that, and the end."""
+        rests = (f"{self._block(step, n)} {self._short_of_block(step, n)}" for n in range(power))
+        return self._rest((step, power), lambda: [self._quote, *rests])
 
-    def _block(self, characters: Characters, count: int) -> str:
-        if not count:
-            return ""
-        return self._rules.rule(
-            ("block", characters, count),
-            lambda: self._read_apart(characters, self._block(characters, count - 1)),
-        )
+    def _step(self, characters: Characters, lookahead: str) -> str:
+        """Reads one character. Its mask is that of a string in which the lookahead is all that may follow.
 
-    def _read_apart(self, characters: Characters, rest: str) -> Iterator[str]:
-        """A mask that allows nearly every token is stored inverted, and then settles nothing for others.
-
-        So the tokens that begin with a space get a rule of their own.
+        xgrammar trusts a lookahead so far only if the rule has one use, which is not at an end.
         """
-        if ord(" ") in characters:
-            yield self._rules.any_of(self._read(_SPACE, rest))
-        yield from self._read(_without(characters, _SPACE), rest)
+        rules, empty = self._rules, self._rules.any_of([""])
+        inner = rules.rule(("step", characters, lookahead), lambda: self._read(characters, empty))
+        return rules.any_of([f"{rules.followed_by(inner, lookahead)} {empty}"])
+
+    def _read_in_parts(self, characters: Characters, rest: str) -> str:
+        """Many states fall back to one loop on all but a few characters, and so share most of these rules."""
+        parts = (part for each in _TOKEN_STARTS if (part := characters & each).ranges)
+        any_of = self._rules.any_of
+        return self._rules.rule(
+            (characters, rest), lambda: (any_of(self._read(part, rest)) for part in parts)
+        )
 
     def _read(self, characters: Characters, rest: str) -> Iterator[str]:
         rules = self._rules
-        if (plain := _without(characters, ESCAPED_IN_JSON) if self._quoted else characters).ranges:
+        if (plain := characters - ESCAPED_IN_JSON if self._quoted else characters).ranges:
             yield f"{rules.characters(plain)} {rest}"
         if self._quoted and _needs_escapes(characters):
             escape = rules.rule(
@@ -216,16 +247,9 @@ class StringRules:
 def shared_grammar() -> str:
     """It has the rules that every string with a length uses, which take seconds to compile."""
     rules = Rules(Notation.EBNF)
-    printer = StringRules(rules, quoted=True)
-    lengths_used = (LONGEST_CHAIN, 2 * LONGEST_CHAIN)
-    return rules.text(
-        " | ".join(printer.string(each) for n in lengths_used if (each := strings_of((), 0, n)))
-    )
-
-
-@lru_cache(maxsize=1024)
-def _without(characters: Characters, others: Characters) -> Characters:
-    return characters - others
+    strings = strings_of((), 0, WINDOW + 1)
+    assert strings
+    return rules.text(StringRules(rules, quoted=True).string(strings))
 
 
 @lru_cache(maxsize=1024)
@@ -234,17 +258,18 @@ def _needs_escapes(characters: Characters) -> bool:
     return bool(escapes(characters - Characters.of("/")))
 
 
-@lru_cache(maxsize=1024)
 def _is_any(characters: Characters) -> bool:
     return (ANY_CHARACTER - characters).ranges == ((0xD800, 0xDFFF),)
 
 
-@lru_cache(maxsize=1024)
 def _is_broad(characters: Characters) -> bool:
     return (characters & _LETTERS).count >= _MIN_BROAD_LETTERS
 
 
+def _share(characters: Characters) -> float:
+    """Of the tokens that begin so. Most begin with a space, and most others with a letter."""
+    return 0.6 * (ord(" ") in characters) + 0.4 * _is_broad(characters)
+
+
 def _cost(characters: Characters) -> float:
-    # Most tokens begin with a space, and most others with a letter.
-    share = 0.6 * (ord(" ") in characters) + 0.4 * _is_broad(characters)
-    return share + len(characters.ranges) / 100
+    return _share(characters) + len(characters.ranges) / 100

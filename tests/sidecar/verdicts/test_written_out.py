@@ -25,8 +25,8 @@ def test_a_lookahead_is_written_out_with_its_counts(analyzer):
 
 
 def test_a_schema_has_one_allowance_and_copies_of_a_pattern_use_it_once(xgrammar):
-    def gaps(lengths):
-        fields = {f"f{n}": string(r"\S", maxLength=length) for n, length in enumerate(lengths)}
+    def gaps(counts):
+        fields = {f"f{n}": string(rf"^.{{{count}}}!$") for n, count in enumerate(counts)}
         return pointers(xgrammar.verdict(closed_object(fields)), "not_enforced")
 
     assert gaps([400] * 5) == []
