@@ -7,7 +7,16 @@ from spyreform.grammar.escapes import escapes
 from spyreform.grammar.rules import Rules, lark_regex
 from spyreform.patterns import tree
 from spyreform.patterns.printing import ESCAPED_IN_JSON, to_regex
-from spyreform.patterns.tree import ANY_CHARACTER, Characters, Either, Repeat, Tree, either, sequence
+from spyreform.patterns.tree import (
+    ANY_CHARACTER,
+    ANY_TEXT,
+    Characters,
+    Either,
+    Repeat,
+    Tree,
+    either,
+    sequence,
+)
 
 _BACKSLASH = Characters.of("\\")
 
@@ -15,10 +24,21 @@ _BACKSLASH = Characters.of("\\")
 def terminal(
     rules: Rules, matching: Sequence[Tree], avoiding: Sequence[Tree], least: int = 0, most: float = math.inf
 ) -> str:
-    if (least, most) != (0, math.inf) or not matching:
-        matching = [*matching, Repeat(ANY_CHARACTER, least, most)]
-    regexes = " & ".join([*map(_quoted, matching), *(f"~{_quoted(each)}" for each in avoiding)])
-    return rules.rule(regexes, lambda: [regexes], prefix="T")
+    is_counted = (least, most) != (0, math.inf)
+    regexes = [_begun(each) if is_counted and has_open_end(each) else _quoted(each) for each in matching]
+    regexes += [_quoted(Repeat(ANY_CHARACTER, least, most))] if is_counted or not matching else []
+    text = " & ".join([*regexes, *(f"~{_quoted(each)}" for each in avoiding)])
+    return rules.rule(text, lambda: [text], prefix="T")
+
+
+def has_open_end(language: Tree) -> bool:
+    return isinstance(language, tree.Sequence) and language.parts[-1:] == (ANY_TEXT,)
+
+
+def _begun(language: Tree) -> str:
+    """It ends in any bytes, so guidance drops it once it has matched. A count alone has quick masks."""
+    assert isinstance(language, tree.Sequence)
+    return rf'(/"{lark_regex(to_regex(_spelt(sequence(language.parts[:-1]))))}/ (~/[^\s\S]/))'
 
 
 def _quoted(language: Tree) -> str:

@@ -6,6 +6,7 @@ from itertools import combinations, product
 
 from spyreform.grammar.rules import Notation
 from spyreform.grammar.strings import strings_of
+from spyreform.grammar.terminals import has_open_end
 from spyreform.grammar.values import pattern_tree
 from spyreform.lowering.context import Fragment, LoweringContext, Schema
 from spyreform.lowering.features import FORMAT_FEATURES, Feature
@@ -17,7 +18,7 @@ from spyreform.patterns.lengths import lengths, with_length
 from spyreform.patterns.overlap import in_both, without
 from spyreform.patterns.parsing import Irregularity, parse_pattern
 from spyreform.patterns.printing import as_json_source, has_escapes, is_plain, to_regex
-from spyreform.patterns.tree import ANY_CHARACTER, ANY_TEXT, NOTHING, Repeat, Tree
+from spyreform.patterns.tree import ANY_CHARACTER, ANY_TEXT, NOTHING, Repeat, Tree, size
 from spyreform.schema.formats import FORMATS, HINTS
 
 TEXT_KEYWORDS = ("pattern", "format", "hint", "notEnum", "notPattern")
@@ -88,10 +89,29 @@ def _write_all(languages: list[_Language], shape: ValueShape, context: LoweringC
     counts = _binding_lengths(languages[0], shape)
     if context.target.notation is Notation.EBNF:
         languages, counts = _affordable(languages, counts, context)
+    elif counts:
+        languages, counts = _without_intersection(languages, counts, context)
     first, *others = [{"type": "string", **_write_language(each, context)} for each in languages] or [{}]
     return (
         {"type": "string"} | first | _write_lengths(counts, context) | ({"allOf": others} if others else {})
     )
+
+
+def _without_intersection(
+    languages: list[_Language], counts: list[Fact], context: LoweringContext
+) -> tuple[list[_Language], list[Fact]]:
+    """Within a pattern and a length at once, guidance tries every token for each mask."""
+    language, *others = languages
+    if others or language.native or not language.tree:
+        return languages, counts
+    if all(
+        each.value <= MAX_COUNTED_LENGTH and each.pointer not in context.target.refused for each in counts
+    ):
+        bounded = with_length(language.tree, *extent(counts, "Length"))
+        if bounded and size(bounded) == size(language.tree):
+            return [replace(language, tree=bounded)], []
+    context.prefers_grammar |= has_open_end(language.tree) and extent(counts, "Length")[1] < math.inf
+    return languages, counts
 
 
 def _affordable(

@@ -25,7 +25,7 @@ def string(**keywords):
 
 
 @pytest.mark.parametrize(
-    ("least", "most"), [(0, 1), (2, 60), (0, 256), (0, 257), (1, 384), (0, 1000), (300, 300), (257, 700)]
+    ("least", "most"), [(0, 1), (2, 32), (0, 33), (0, 160), (1, 384), (0, 1000), (300, 300), (257, 700)]
 )
 def test_a_length_counts_characters_however_they_are_spelt(analyzer, least, most):
     verdict = analyzer.verdict(string(minLength=least, maxLength=most))
@@ -54,6 +54,10 @@ def test_an_escaped_character_counts_once_and_nothing_but_json_is_written(xgramm
     [
         (string(pattern=r"^[\s\S]{1,50}$"), 'Say "go"\nNow', "a" * 51),
         (string(pattern="^[^,]+$", maxLength=200), '"\\\n', "a,b"),
+        (string(pattern=r"\S", maxLength=900), ' "' * 450, "\n" * 900),
+        (string(pattern="a$|n", maxLength=40), "n" * 40, "\n" * 40),
+        (string(pattern="n", minLength=2, maxLength=40), '"n' * 20, "\n" * 40),
+        (string(pattern="^#[0-9]", maxLength=3000), '#1"' * 1000, "#1" * 1501),
         (string(pattern=r"^[A-Za-z\s]+$"), "a\tb\n", 'a"'),
         (string(pattern=r"^[A-Z]:\\[\w\\]+$"), "C:\\tmp\\a", "C:tmp"),
         (string(pattern="^([A-Za-z]+ ?){1,200}$"), "a " * 200, "a " * 200 + "a"),
@@ -110,6 +114,15 @@ def test_a_grammar_counts_properties(analyzer, required, least, most, is_open):
 def test_a_schema_that_the_backend_gets_right_stays_a_schema(analyzer):
     verdict = analyzer.verdict(closed_object(day={"enum": DAYS}, code=string(pattern="^[A-Z]{3}$")))
     assert verdict.engine.kind == "json"
+
+
+def test_guidance_gets_no_pattern_that_lasts_beside_a_length(guidance):
+    """Only then can it allow most tokens without trying them."""
+    folded = guidance.verdict(string(pattern=r"^[^\n]+$", maxLength=300)).engine
+    begun = guidance.verdict(string(pattern=r"\S", maxLength=300)).engine
+
+    assert json.loads(folded.text) == string(pattern=r"^[^\x0a]{1,300}$")
+    assert begun.kind == "grammar"
 
 
 def test_where_only_a_schema_can_be_sent_it_is_wider_and_says_so(xgrammar):
