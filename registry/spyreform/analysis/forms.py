@@ -1,6 +1,7 @@
 """The two forms in which a backend can be sent a JSON Schema: lowered, or printed as a grammar."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -12,7 +13,6 @@ from spyreform.analysis.sizes import shortest_output
 from spyreform.constraint import Kind
 from spyreform.documents import compact_json
 from spyreform.findings import ConstraintError, FindingCode
-from spyreform.grammar.rules import Notation
 from spyreform.grammar.strings import shared_grammar
 from spyreform.grammar.values import schema_grammar
 from spyreform.lowering import Feature, Target, lower
@@ -63,32 +63,14 @@ class Form:
         for fragment in self.lowered.fragments:
             if fragment.shape and (texts := tuple(awkward_texts(fragment.shape))):
                 tried.setdefault((compact_json(fragment.schema), texts), []).append(fragment)
-        cases = [(same[0].schema, texts) for (_, texts), same in tried.items()]
+        requests = [self._request(same[0].schema, texts=list(texts)) for (_, texts), same in tried.items()]
         reasons: dict[str, str] = {}
-        for same, lost in zip(tried.values(), self._lost_texts(cases), strict=True):
-            if lost:
+        for ((_, texts), same), result in zip(tried.items(), self._probe(requests), strict=True):
+            # What does not compile gives no answers, and is dealt with when the whole is compiled.
+            if lost := [text for text, accepted in zip(texts, result.accepts, strict=False) if not accepted]:
                 reason = f"With it, the model could not write {min(lost, key=len)[:60]}, which is valid."
-                reasons |= {pointer: reason for fragment in same for pointer in self._suspects(fragment)}
+                reasons |= dict.fromkeys(self._suspects(same), reason)
         return self._without(reasons)
-
-    def _lost_texts(self, cases: list[tuple[Schema, tuple[str, ...]]]) -> list[list[str]]:
-        if self.target.notation is Notation.EBNF and cases:
-            # In one grammar, they share the hundreds of rules that a length takes.
-            pairs = [
-                {"type": "array", "prefixItems": [{"const": number}, schema], "items": False, "minItems": 2}
-                for number, (schema, _) in enumerate(cases)
-            ]
-            numbered = [f"[{number}, {text}]" for number, (_, texts) in enumerate(cases) for text in texts]
-            [result] = self._probe([self._request({"anyOf": pairs}, texts=numbered)])
-            answers = [iter(result.accepts)] * len(cases)
-        else:
-            results = self._probe([self._request(schema, texts=list(texts)) for schema, texts in cases])
-            answers = [iter(result.accepts) for result in results]
-        # What does not compile gives no answers, and is dealt with when the whole is compiled.
-        return [
-            [text for text in texts if not next(accepts, True)]
-            for (_, texts), accepts in zip(cases, answers, strict=True)
-        ]
 
     def without_slow_strings(self) -> Retreat | None:
         """Each is timed alone."""
@@ -98,7 +80,7 @@ class Form:
             request = self._request(same[0].schema, walks=2)
             if is_slow(self._context.compiler.compile(request, self._context.budget_seconds)):
                 reason = "With it, each token would take so long that other requests would have to wait."
-                reasons |= {pointer: reason for fragment in same for pointer in self._suspects(fragment)}
+                reasons |= dict.fromkeys(self._suspects(same), reason)
         return self._without(reasons)
 
     def without_cause_of(self, status: CompileStatus) -> Retreat | None:
@@ -126,14 +108,13 @@ class Form:
         groups = self._distinct(self.lowered.fragments)
         results = self._probe([self._request(same[0].schema, walks=1) for same in groups])
         refused = (same for same, result in zip(groups, results, strict=True) if result.outcome in REFUSALS)
-        return [pointer for same in refused for fragment in same for pointer in self._suspects(fragment)]
+        return [pointer for same in refused for pointer in self._suspects(same)]
 
-    def _suspects(self, fragment: Fragment) -> list[str]:
+    def _suspects(self, fragments: list[Fragment]) -> Iterator[str]:
         """Lengths and bounds are given up last."""
-        facts = fragment.shape.find(*TEXT_KEYWORDS, "multipleOf") if fragment.shape else []
-        return [
-            each.pointer for each in facts if each.pointer not in self.target.refused
-        ] or fragment.pointers
+        for pointers, _, shape in fragments:
+            facts = shape.find(*TEXT_KEYWORDS, "multipleOf") if shape else []
+            yield from [each.pointer for each in facts if each.pointer not in self.target.refused] or pointers
 
     def _without(self, reasons: dict[str, str]) -> Retreat | None:
         if reasons.keys() <= self.target.refused:
