@@ -2,6 +2,7 @@
 
 from bisect import bisect
 from collections.abc import Iterator, Mapping
+from decimal import Decimal
 from fractions import Fraction
 from functools import lru_cache
 from itertools import count
@@ -45,6 +46,13 @@ class Magnitudes(NamedTuple):
 
 def is_printable(schema: Mapping[str, Any]) -> bool:
     return all(_digits(magnitudes) for _, magnitudes in _by_sign(schema))
+
+
+def wholes_before_fractions(values: list[Any]) -> list[int]:
+    """Such as 4 in a list with 4.5. It needs the spelling 4.0, or a model that means that is led to 4.5."""
+    numbers = [each for each in values if type(each) in (int, float, Decimal)]
+    present = set(numbers)
+    return sorted({int(each) for each in numbers if each != int(each) and int(each) in present})
 
 
 def number(rules: Rules, schema: Mapping[str, Any]) -> str:

@@ -2,11 +2,12 @@
 
 import math
 from collections.abc import Iterator
+from decimal import Decimal
 from itertools import accumulate
 from typing import Any, NamedTuple
 
 from spyreform.documents import compact_json
-from spyreform.grammar.numbers import number
+from spyreform.grammar.numbers import number, wholes_before_fractions
 from spyreform.grammar.rules import Notation, Rules
 from spyreform.grammar.strings import StringRules, Strings, strings_of
 from spyreform.grammar.terminals import terminal
@@ -69,6 +70,8 @@ class _Printer:
             yield from map(self.value, schema["anyOf"])
         elif "enum" in schema or "const" in schema:
             yield from map(self._constant, schema.get("enum") or [schema["const"]])
+            for whole in wholes_before_fractions(schema.get("enum", [])):
+                yield from map(self._constant, (whole, Decimal(f"{whole}.0")))
         else:
             match _type_of(schema):
                 case None:

@@ -101,6 +101,8 @@ def _for_converter(
     whole = schema["type"] == "integer"
     lower, upper = _bounds(shape)
     if step:
+        # Among quarters a converter writes no 4.0, and so leads a model that means it to 4.25.
+        context.prefers_grammar |= step.denominator > 1
         pointers = {fact.pointer for fact in shape.find("multipleOf")}
         is_refused = not context.target.refused.isdisjoint(pointers)
         usable = not is_refused and step.numerator <= MAX_DIVISOR

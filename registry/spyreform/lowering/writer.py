@@ -6,6 +6,7 @@ from typing import Any
 
 from spyreform.documents import compact_json
 from spyreform.findings import ConstraintError, Finding, FindingCode
+from spyreform.grammar.numbers import wholes_before_fractions
 from spyreform.lowering.arrays import write_array
 from spyreform.lowering.context import Fragment, LoweringContext, Schema, Target
 from spyreform.lowering.features import Feature
@@ -158,6 +159,7 @@ class _Writer:
             return {"anyOf": [{"type": str(types.name).lower()} for types in kinds]}
         schema = {"const": values[0]} if len(values) == 1 else {"enum": values}
         self._context.fragments.append(Fragment([pointer], schema, shape))
+        self._context.prefers_grammar |= bool(wholes_before_fractions(values))
         return schema
 
     def _note_untyped(self, shape: ValueShape, name: str) -> None:

@@ -111,6 +111,22 @@ def test_a_grammar_counts_properties(analyzer, required, least, most, is_open):
     assert analyzer.allows(verdict, values) == list(map(Draft202012Validator(schema).is_valid, values))
 
 
+@pytest.mark.parametrize(
+    "schema",
+    [
+        {"enum": [-4.5, -4, 0, 4.0, 4.5, "n/a", True, 1.5]},
+        {"type": "number", "minimum": -5, "maximum": 5, "multipleOf": 0.5},
+        {"type": "number", "minimum": 0, "maximum": 5, "multipleOf": 0.25},
+    ],
+)
+def test_a_model_that_has_written_a_point_can_still_mean_a_whole_number(analyzer, schema):
+    verdict = analyzer.verdict(schema)
+    texts = ["4", "4.0", "4.5", "4.1", "4.05", "6.0"]
+
+    assert verdict.enforcement == "Full"
+    assert analyzer.allows_texts(verdict, texts) == [True] * 3 + [False] * 3
+
+
 def test_a_schema_that_the_backend_gets_right_stays_a_schema(analyzer):
     verdict = analyzer.verdict(closed_object(day={"enum": DAYS}, code=string(pattern="^[A-Z]{3}$")))
     assert verdict.engine.kind == "json"
