@@ -13,8 +13,7 @@ from spyreform.analysis.sizes import shortest_output
 from spyreform.constraint import Kind
 from spyreform.documents import compact_json
 from spyreform.findings import ConstraintError, FindingCode
-from spyreform.grammar.strings import shared_grammar
-from spyreform.grammar.values import schema_grammar
+from spyreform.grammar.values import schema_grammar, shared_grammar
 from spyreform.lowering import Feature, Target, lower
 from spyreform.lowering.context import Fragment, Schema
 from spyreform.lowering.shapes import Types

@@ -13,20 +13,11 @@ from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
 from spyreform.grammar.escapes import escapes
-from spyreform.grammar.rules import Notation, Rules
+from spyreform.grammar.rules import Rules
 from spyreform.patterns.dfa import Dfa, dfa_of
 from spyreform.patterns.lengths import lengths
 from spyreform.patterns.printing import ESCAPED_IN_JSON
-from spyreform.patterns.tree import (
-    ANY_CHARACTER,
-    ANY_TEXT,
-    Characters,
-    Repeat,
-    Sequence,
-    Tree,
-    partition,
-    sequence,
-)
+from spyreform.patterns.tree import ANY_CHARACTER, ANY_TEXT, Characters, Repeat, Sequence, Tree, sequence
 
 WINDOW = 32
 """Far from a string's limit, masks leave out longer tokens. Those are runs of spaces or signs."""
@@ -35,7 +26,8 @@ STEP_COST = 10
 MAX_RULES = 2500
 
 _LETTERS = Characters.of(string.ascii_letters)
-_TOKEN_STARTS = partition([_LETTERS, *map(Characters.of, (" ", "abcdefghijklm", "nopqrstuvwxyz"))])
+_WORD_STARTS = [*map(Characters.of, (" ", "abcdefghijklm", "nopqrstuvwxyz", string.ascii_uppercase))]
+_TOKEN_STARTS = [*_WORD_STARTS, ~(_LETTERS | _WORD_STARTS[0])]
 _MIN_BROAD_LETTERS = 20
 _NO_TOKEN = r'"\u0001"'
 
@@ -153,7 +145,7 @@ class StringRules:
         # A lookahead that may end anywhere settles no token.
         self._ahead = self if self._quote else StringRules(rules, quoted=False, end=_NO_TOKEN)
         self.has_chains = False
-        """Whether it has used the rules of `shared_grammar`."""
+        """Whether it has used the rules that are the same for every plain length."""
 
     def string(self, strings: Strings) -> str:
         return f"{self._quote} {self._at(strings, strings.start)}"
@@ -165,15 +157,15 @@ class StringRules:
 
         def alternatives() -> Iterator[str]:
             assert strings.moves
-            edges = strings.dfa.edges
             if strings.may_end(position):
                 yield self._quote
             for onward, characters in strings.moves[position].items():
                 target, rest = onward[0], self._at(strings, onward)
+                falls_back = target != state and target in strings.dfa.edges[target]
                 if strings.is_far(position) and (target, characters) in strings.steps:
                     lookahead = self._ahead._at(strings, (target, 0, strings.window))
                     yield f"{self._step(characters, lookahead)} {rest}"
-                elif most == math.inf and _share(characters) == 1 and state != target in edges[target]:
+                elif falls_back and most == math.inf and _share(characters) == 1:
                     yield self._read_in_parts(characters, rest)
                 else:
                     yield from self._read(characters, rest)
@@ -225,11 +217,9 @@ class StringRules:
 
     def _read_in_parts(self, characters: Characters, rest: str) -> str:
         """Many states fall back to one loop on all but a few characters, and so share most of these rules."""
-        parts = (part for each in _TOKEN_STARTS if (part := characters & each).ranges)
-        any_of = self._rules.any_of
-        return self._rules.rule(
-            (characters, rest), lambda: (any_of(self._read(part, rest)) for part in parts)
-        )
+        parts = (characters & each for each in _TOKEN_STARTS)
+        rules = (self._rules.any_of(self._read(part, rest)) for part in parts if part.ranges)
+        return self._rules.rule((characters, rest), lambda: rules)
 
     def _read(self, characters: Characters, rest: str) -> Iterator[str]:
         rules = self._rules
@@ -241,15 +231,6 @@ class StringRules:
                 lambda: (" ".join(map(rules.characters, each)) for each in escapes(characters)),
             )
             yield f"{rules.literal(chr(92))} {escape} {rest}"
-
-
-@lru_cache(maxsize=1)
-def shared_grammar() -> str:
-    """It has the rules that every string with a length uses, which take seconds to compile."""
-    rules = Rules(Notation.EBNF)
-    strings = strings_of((), 0, WINDOW + 1)
-    assert strings
-    return rules.text(StringRules(rules, quoted=True).string(strings))
 
 
 @lru_cache(maxsize=1024)

@@ -25,7 +25,7 @@ def terminal(
     rules: Rules, matching: Sequence[Tree], avoiding: Sequence[Tree], least: int = 0, most: float = math.inf
 ) -> str:
     is_counted = (least, most) != (0, math.inf)
-    regexes = [_begun(each) if is_counted and has_open_end(each) else _quoted(each) for each in matching]
+    regexes = [_quoted(each, is_counted=is_counted) for each in matching]
     regexes += [_quoted(Repeat(ANY_CHARACTER, least, most))] if is_counted or not matching else []
     text = " & ".join([*regexes, *(f"~{_quoted(each)}" for each in avoiding)])
     return rules.rule(text, lambda: [text], prefix="T")
@@ -35,13 +35,10 @@ def has_open_end(language: Tree) -> bool:
     return isinstance(language, tree.Sequence) and language.parts[-1:] == (ANY_TEXT,)
 
 
-def _begun(language: Tree) -> str:
-    """It ends in any bytes, so guidance drops it once it has matched. A count alone has quick masks."""
-    assert isinstance(language, tree.Sequence)
-    return rf'(/"{lark_regex(to_regex(_spelt(sequence(language.parts[:-1]))))}/ (~/[^\s\S]/))'
-
-
-def _quoted(language: Tree) -> str:
+def _quoted(language: Tree, *, is_counted: bool = False) -> str:
+    if is_counted and isinstance(language, tree.Sequence) and has_open_end(language):
+        # It ends in any bytes, so guidance drops it once it has matched. A count alone has quick masks.
+        return rf'(/"{lark_regex(to_regex(_spelt(sequence(language.parts[:-1]))))}/ (~/[^\s\S]/))'
     return f'/"{lark_regex(to_regex(_spelt(language)))}"/'
 
 

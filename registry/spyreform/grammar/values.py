@@ -3,13 +3,14 @@
 import math
 from collections.abc import Iterator
 from decimal import Decimal
+from functools import cache
 from itertools import accumulate
 from typing import Any, NamedTuple
 
 from spyreform.documents import compact_json
 from spyreform.grammar.numbers import number, wholes_before_fractions
 from spyreform.grammar.rules import Notation, Rules
-from spyreform.grammar.strings import StringRules, Strings, strings_of
+from spyreform.grammar.strings import WINDOW, StringRules, Strings, strings_of
 from spyreform.grammar.terminals import terminal
 from spyreform.patterns.comparison import surely_within
 from spyreform.patterns.dfa import dfa_of
@@ -32,6 +33,12 @@ def schema_grammar(schema: Schema, notation: Notation, *, compact: bool) -> Gram
     printer = _Printer(schema.get("$defs", {}), notation, compact)
     root = printer.value({keyword: each for keyword, each in schema.items() if keyword != "$defs"})
     return Grammar(printer.rules.text(root), printer.strings.has_chains)
+
+
+@cache
+def shared_grammar() -> str:
+    """It has the rules that every string with a length uses, which are slow to compile."""
+    return schema_grammar({"type": "string", "maxLength": WINDOW + 1}, Notation.EBNF, compact=True).text
 
 
 def pattern_tree(pattern: str) -> Tree:

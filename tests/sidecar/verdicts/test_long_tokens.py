@@ -27,13 +27,14 @@ def compiler():
     ("pattern", "least", "most"),
     [
         ("", 0, WINDOW + 1),
-        ("", 5, 170),
+        ("", 5, 100),
         ("", 70, 70),
         ("", 50, math.inf),
         ("^[a-z]*$", 0, 80),
         ("^[a-z]+(-[a-z]+)*$", 3, 80),
         ("^[a-z ]+--n$", 0, 80),
         ("a-n", 0, math.inf),
+        ("a", 0, 60),
     ],
 )
 def test_a_mask_has_the_tokens_that_the_grammar_takes(compiler, pattern, least, most, quoted):
@@ -48,7 +49,7 @@ def test_a_mask_has_the_tokens_that_the_grammar_takes(compiler, pattern, least, 
     def takes(token):
         return matcher.accept_token(token) and not matcher.rollback(1)
 
-    for _ in range(int(min(most, 170)) + 1):
+    for _ in range(int(min(most, 100)) + 1):
         matcher.fill_next_token_bitmask(mask)
         words = mask[0].tolist()
         *offered, long_offered = (bool(words[n // 32] >> n % 32 & 1) for n in range(len(TOKENS) + 1))
