@@ -1,6 +1,8 @@
 """Prints a number as an automaton over its digits, which compares them with its bounds as it goes."""
 
+from bisect import bisect
 from collections.abc import Iterator, Mapping
+from decimal import Decimal
 from fractions import Fraction
 from functools import lru_cache
 from itertools import count
@@ -44,6 +46,13 @@ class Magnitudes(NamedTuple):
 
 def is_printable(schema: Mapping[str, Any]) -> bool:
     return all(_digits(magnitudes) for _, magnitudes in _by_sign(schema))
+
+
+def wholes_before_fractions(values: list[Any]) -> list[int]:
+    """Such as 4 in a list with 4.5. It needs the spelling 4.0, or a model that means that is led to 4.5."""
+    numbers = [each for each in values if type(each) in (int, float, Decimal)]
+    present = set(numbers)
+    return sorted({int(each) for each in numbers if each != int(each) and int(each) in present})
 
 
 def number(rules: Rules, schema: Mapping[str, Any]) -> str:
@@ -97,9 +106,7 @@ def _with_exponent(rules: Rules, magnitudes: Magnitudes) -> Iterator[str]:
     for signs, base in ((["", "+"], Fraction(10)), (["-"], Fraction(1, 10))) if not step else ():
         mantissas = magnitudes if magnitudes.include(magnitudes, base) else one_digit
         exponents = range(1, LARGEST_EXPONENT + 1)
-        largest = next(
-            (n - 1 for n in exponents if not magnitudes.include(mantissas, base**n)), exponents[-1]
-        )
+        largest = bisect(exponents, False, key=lambda n: not magnitudes.include(mantissas, base**n))
         mantissa = _digits(mantissas)
         exponent = _digits(Magnitudes(Bound(Fraction(0)), Bound(Fraction(largest)), Fraction(1)))
         if mantissa and mantissa.edges and exponent:

@@ -2,17 +2,20 @@
 
 import math
 from collections.abc import Iterator
+from decimal import Decimal
+from functools import cache
 from itertools import accumulate
 from typing import Any, NamedTuple
 
 from spyreform.documents import compact_json
-from spyreform.grammar.numbers import number
+from spyreform.grammar.numbers import number, wholes_before_fractions
 from spyreform.grammar.rules import Notation, Rules
-from spyreform.grammar.strings import StringRules, Strings, strings_of
+from spyreform.grammar.strings import WINDOW, StringRules, Strings, strings_of
 from spyreform.grammar.terminals import terminal
+from spyreform.patterns.comparison import surely_within
 from spyreform.patterns.dfa import dfa_of
 from spyreform.patterns.parsing import parse_pattern
-from spyreform.patterns.tree import ANY_TEXT, TooLarge, Tree, one_of
+from spyreform.patterns.tree import ANY_TEXT, TooLarge, Tree, either, one_of
 
 Schema = dict[str, Any]
 
@@ -30,6 +33,12 @@ def schema_grammar(schema: Schema, notation: Notation, *, compact: bool) -> Gram
     printer = _Printer(schema.get("$defs", {}), notation, compact)
     root = printer.value({keyword: each for keyword, each in schema.items() if keyword != "$defs"})
     return Grammar(printer.rules.text(root), printer.strings.has_chains)
+
+
+@cache
+def shared_grammar() -> str:
+    """It has the rules that every string with a length uses, which are slow to compile."""
+    return schema_grammar({"type": "string", "maxLength": WINDOW + 1}, Notation.EBNF, compact=True).text
 
 
 def pattern_tree(pattern: str) -> Tree:
@@ -68,6 +77,8 @@ class _Printer:
             yield from map(self.value, schema["anyOf"])
         elif "enum" in schema or "const" in schema:
             yield from map(self._constant, schema.get("enum") or [schema["const"]])
+            for whole in wholes_before_fractions(schema.get("enum", [])):
+                yield from map(self._constant, (whole, Decimal(f"{whole}.0")))
         else:
             match _type_of(schema):
                 case None:
@@ -213,11 +224,9 @@ class _Printer:
 
     def _name(self, tree: Tree, avoiding: tuple[Tree, ...]) -> str | None:
         """None if there is no such name."""
-        dfa = dfa_of((tree,), avoiding) if avoiding or self._is_lark else None
-        if dfa and not dfa.edges:
-            return None
         if self._is_lark:
-            return terminal(self.rules, [tree], avoiding)
+            return None if surely_within(tree, either(avoiding)) else terminal(self.rules, [tree], avoiding)
+        dfa = dfa_of((tree,), avoiding) if avoiding else None
         strings = Strings(dfa) if dfa else None if avoiding else strings_of((tree,))
         if strings is None or strings.moves is None:
             raise TooLarge
