@@ -15,6 +15,16 @@ from spyreform.schema.source import Source
 _KEYWORDS = {keyword.lower(): keyword for keyword in sorted({*ASSERTIONS, *ANNOTATIONS})}
 _SHORT_FORMS = {"min": "minimum", "max": "maximum", "regex": "pattern", "ref": "$ref", "defs": "$defs"}
 _BOUNDING_KEYWORDS = {"enum", "const", "allOf", "anyOf", "oneOf", "$ref"}
+_IGNORED_EXTENSIONS = {
+    "x-guidance": (
+        "x-guidance is not passed on, since it can switch enforcement off.",
+        "Set structuredOutputs.whitespace on the deployment.",
+    ),
+    "x-kubernetes-validations": (
+        "The rules in x-kubernetes-validations are not run.",
+        "Move them to spec.validations, where self is the whole answer.",
+    ),
+}
 
 _FOREIGN_SYNTAX = [
     (re.compile(pattern), what, fix)
@@ -41,9 +51,13 @@ def lint_schema(source: Source) -> Iterator[Finding]:
         yield warning(
             FindingCode.CONSTRAINS_NOTHING, "The schema allows any JSON.", "Give it a type and properties."
         )
+    conditions: tuple[str, ...] = ()
     for pointer, schema in subschemas(source.root):
         assertions = source.assertions(pointer)
-        yield from _unbounded(assertions, pointer)
+        # What only tests a value writes none.
+        if not f"{pointer}/".startswith(conditions):
+            conditions += tuple(f"{child(pointer, each)}/" for each in ("not", "if") if each in schema)
+            yield from _unbounded(assertions, pointer)
         for keyword in schema:
             yield from _keyword(schema, keyword, child(pointer, keyword), in_force=keyword in assertions)
 
@@ -103,13 +117,8 @@ def _keyword(schema: dict[str, Any], keyword: str, pointer: str, *, in_force: bo
         near = get_close_matches(value, FORMATS, n=1, cutoff=0.7)
         fix = f"Did you mean {near[0]}?" if near else "Use a pattern."
         yield warning(FindingCode.UNKNOWN_FORMAT, f"Nothing checks the format {value[:80]!r}.", fix, pointer)
-    elif keyword == "x-guidance":
-        yield warning(
-            FindingCode.IGNORED_KEYWORD,
-            "x-guidance is not passed on, since it can switch enforcement off.",
-            "Set structuredOutputs.whitespace on the deployment.",
-            pointer,
-        )
+    elif keyword in _IGNORED_EXTENSIONS:
+        yield warning(FindingCode.IGNORED_KEYWORD, *_IGNORED_EXTENSIONS[keyword], pointer)
     elif keyword not in ASSERTIONS and keyword not in ANNOTATIONS and (meant := _nearest_keyword(keyword)):
         yield warning(
             FindingCode.UNKNOWN_KEYWORD,

@@ -115,7 +115,8 @@ class EngineQueue:
     ) -> Ticket:
         """Waits for a slot. A lower priority passes the tenant's own requests. Raises QueueFullError."""
         flow = self._flows.get((tenant, is_background)) or self._new_flow(tenant, is_background)
-        flow.weight = self._table.limits_of(tenant).weight * (BACKGROUND_WEIGHT if is_background else 1)
+        limits = self._table.limits_of(tenant)
+        flow.weight = limits.weight * (BACKGROUND_WEIGHT if is_background else 1)
         if not flow.waiting and flow.service < self._clock:
             flow.service = self._clock
         self._active.add(flow)
@@ -124,7 +125,7 @@ class EngineQueue:
             self._start(ticket)
             return ticket
 
-        granted = self._line_up(ticket, priority)
+        granted = self._line_up(ticket, priority, limits.max_queue_seconds)
         try:
             await granted
         except asyncio.CancelledError:
@@ -196,7 +197,7 @@ class EngineQueue:
         flow.place = (flow.service, next(self._numbers), flow)
         heapq.heappush(self._next, flow.place)
 
-    def _line_up(self, ticket: Ticket, priority: int) -> asyncio.Future[None]:
+    def _line_up(self, ticket: Ticket, priority: int, max_seconds: float) -> asyncio.Future[None]:
         flow = ticket.flow
         granted = ticket.granted = asyncio.Future()
         heapq.heappush(flow.line, (priority, next(self._numbers), ticket))
@@ -205,7 +206,7 @@ class EngineQueue:
         flow.waiting += ticket.width
         self.waiting += ticket.width
         if not flow.is_background:
-            self._time_out_by(flow, ticket.since + self._table.limits_of(flow.tenant).max_queue_seconds)
+            self._time_out_by(flow, ticket.since + max_seconds)
             while self.waiting > self._size and ticket.granted:
                 self._make_room()
         return granted

@@ -5,6 +5,8 @@ from spyreform_sidecar.settings import Limits
 
 SMALL_BYTES = 128 * 1024
 """Up to this size a body has a pool of its own, which no flood of large ones can fill."""
+FREE_BODY_BYTES = 8 * 1024
+"""Less than the rest of a request takes, so such a body is not counted."""
 FREE_ANSWER_BYTES = 64 * 1024
 """No more than a connection's buffers. Such an answer is never lost for want of memory."""
 RETRY_SECONDS = 1
@@ -53,7 +55,8 @@ class Reservation:
 
         What is `expected` in the end must fit, but is not set aside: a promise costs a sender nothing.
         """
-        whole = max(size, expected)
+        if (whole := max(size, expected)) <= FREE_BODY_BYTES and not self._size:
+            return
         pool = self._budget.small if whole <= SMALL_BYTES else self._budget.large
         more = whole - self._size if pool is self._pool else whole
         if more > 0 and not pool.fits(self.tenant, more):

@@ -33,6 +33,12 @@ def string(**keywords):
         (DRAFT_7 | BESIDE_A_REFERENCE, "ignored_keyword", "/type", "2020-12"),
         (BOOLEAN | {"x-guidance": {"lenient": True}}, "ignored_keyword", "/x-guidance", "whitespace"),
         (
+            BOOLEAN | {"x-kubernetes-validations": [{"rule": "self"}]},
+            "ignored_keyword",
+            "/x-kubernetes-validations",
+            "spec.validations",
+        ),
+        (
             {"type": "object", "properties": {"a": {"enum": []}}},
             "unsatisfiable",
             "/properties/a",
@@ -46,6 +52,14 @@ def test_a_doubtful_schema_is_served_with_a_warning(guidance, schema, code, poin
     assert (verdict.accepted, finding.severity, finding.pointer) == (True, "warning", pointer)
     assert fix in finding.fix
     assert "x-guidance" not in verdict.engine.text
+
+
+def test_a_string_that_is_only_tested_for_needs_no_bound(guidance):
+    schema = closed_object(nothing=string(), a={"enum": [1, "a"], "not": string()})
+
+    findings = guidance.verdict(schema).findings
+
+    assert [each.pointer for each in findings if each.code == "unbounded_string"] == ["/properties/nothing"]
 
 
 @pytest.mark.parametrize(

@@ -23,8 +23,8 @@ def begin_attempt(context: RequestContext, plan: Plan) -> None:
 
 async def read_whole(context: RequestContext, response: aiohttp.ClientResponse) -> bytes:
     parts, size = [], 0
-    while data := await response.content.readany():
-        parts.append(data)
+    while not response.content.at_eof():
+        parts.append(data := await response.content.readany())
         size += len(data)
         context.answer_memory.keep_answer(size)
     return b"".join(parts)

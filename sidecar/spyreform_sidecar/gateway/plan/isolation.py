@@ -14,7 +14,9 @@ def isolate(request: Request, dialect: Dialect, tenant: str) -> None:
     if (salt := body.get("cache_salt")) is not None and not isinstance(salt, str):
         raise invalid_field("cache_salt", "a string")
     body["cache_salt"] = f"{tenant}/{salt or ''}"
-    _isolate_media(body, tenant)
+    for field in ("messages", "input"):
+        if field in body:
+            _isolate_media(objects(body[field]), tenant)
     if dialect.stores_responses:
         _isolate_stored_responses(body, tenant)
     request.edited = True
@@ -36,10 +38,10 @@ def _isolate_stored_responses(body: Json, tenant: str) -> None:
             body[param] = prefix + given.removeprefix(prefix)
 
 
-def _isolate_media(body: Json, tenant: str) -> None:
+def _isolate_media(messages: list[Json], tenant: str) -> None:
     """vLLM keeps an image under the `uuid` that its sender chose, and gives it to whoever sends the same."""
-    for message in objects(body.get("messages")) + objects(body.get("input")):
+    for message in messages:
         for parts in (message.get("content"), message.get("output")):
-            for part in parts if isinstance(parts, list) else ():
-                if isinstance(part, dict) and part.get("uuid") is not None:
+            for part in objects(parts) if isinstance(parts, list) else ():
+                if part.get("uuid") is not None:
                     part["uuid"] = f"{tenant}/{part['uuid']}"

@@ -103,8 +103,9 @@ async def take_model_reference(body: Json, engine: EngineClient) -> str | None:
     model = body.get("model")
     if not isinstance(model, str) or ":" not in model:
         return None
-    if any(model == card["id"] for card in await engine.models()):
-        return None
+    for card in await engine.models():
+        if card["id"] == model:
+            return None
     body["model"], _, reference = model.rpartition(":")
     return reference
 

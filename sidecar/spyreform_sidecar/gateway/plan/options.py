@@ -18,7 +18,7 @@ _STOPS = ("stop", "stop_sequences")
 
 def take_priority(request: Request) -> int:
     """It is for our queue. The engine's would put it before other tenants' requests."""
-    if request.body.get("priority") is None:
+    if request.body["priority"] is None:
         return 0
     priority = whole_number(request.body, "priority")
     del request.body["priority"]
@@ -26,19 +26,12 @@ def take_priority(request: Request) -> int:
     return min(max(-LAST_PRIORITY, priority), LAST_PRIORITY)
 
 
-def normalize(request: Request) -> None:
-    body = request.body
-    if body.get("tools") == [] and not _requires_a_call(body):
-        del body["tools"]  # vLLM refuses an empty list, and a choice without one.
-        body.pop("tool_choice", None)
-        request.edited = True
-
-
-def drop_choice_of_no_tools(body: Json) -> None:
-    """LlamaIndex requires a call also where it offers no tool, and then reads the answer from the text."""
-    if body.get("tool_choice") == "required" and not body.get("tools"):
-        del body["tool_choice"]
-        body.pop("tools", None)
+def drop_empty_tools(request: Request) -> None:
+    """vLLM refuses an empty list, and a choice without one."""
+    del request.body["tools"]
+    if not _requires_a_call(request.body):
+        request.body.pop("tool_choice", None)
+    request.edited = True
 
 
 def _requires_a_call(body: Json) -> bool:
@@ -55,7 +48,9 @@ def may_call(body: Json) -> bool:
     return bool(body.get("tools"))
 
 
-def forced_tools(dialect: Dialect, body: Json) -> list[Tool]:
+def forced_tools(dialect: Dialect, body: Json, *, by_name: bool) -> list[Tool]:
+    if by_name and body["tool_choice"] == "required" and not body.get("tools"):
+        del body["tool_choice"]  # LlamaIndex sends this, and then reads the answer from the text.
     if not _requires_a_call(body):
         return []
     if not (forced := dialect.forced_tools(body)):

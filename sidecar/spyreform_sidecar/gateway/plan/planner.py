@@ -49,8 +49,9 @@ class Planner:
     async def plan(self, context: RequestContext, dialect: Dialect, request: Request) -> Plan:
         """Raises ApiError."""
         body = request.body
-        options.normalize(request)
-        priority = options.take_priority(request)
+        if body.get("tools") == []:
+            options.drop_empty_tools(request)
+        priority = options.take_priority(request) if "priority" in body else 0
         if context.authenticated:
             isolate(request, dialect, context.tenant)
         reference = await take_model_reference(body, self._services.engine)
@@ -63,9 +64,11 @@ class Planner:
         if reference is not None:
             requested.names["model"] = reference
         options.refuse_what_harms_others(body, constrained=bool(requested.names or requested.inline))
-        if requested.names:
-            options.drop_choice_of_no_tools(body)
-        forced = options.forced_tools(dialect, body)
+        forced = (
+            options.forced_tools(dialect, body, by_name=bool(requested.names))
+            if "tool_choice" in body
+            else []
+        )
         plan = Plan(dialect, must_call=bool(forced), priority=priority)
 
         answer = None
