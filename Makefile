@@ -34,9 +34,10 @@ test: venv ## Run every check and tier
 	@$(MAKE) --no-print-directory --jobs=2 --output-sync=target test-without-node test-cluster
 
 test-without-node:
-	@MAKEFLAGS= $(MAKE) --no-print-directory quick test-control-plane test-engine
+	@MAKEFLAGS= $(MAKE) --no-print-directory lint test-unit test-sidecar test-control-plane test-engine
 
-quick: lint test-unit test-sidecar ## Run the checks and the two fast tiers
+quick: lint ## Run the checks and the two fast tiers, without their slow tests
+	$(PYTEST) $(PARALLEL) -m 'not slow' tests/unit tests/sidecar
 
 lint: venv ## Check style, types, imports, scripts, workflows and generated files
 	$(BIN)/ruff check

@@ -15,6 +15,8 @@ from tests.harness.manifests import deployment, schema
 from tests.harness.serving import COMMAND, save, start_serve
 from tests.scripted_engine import Reply, ScriptedEngine
 
+pytestmark = pytest.mark.slow
+
 # It starts in a tenth of xgrammar's time.
 GUIDANCE = {"backend": "guidance"}
 SET = {"type": "array", "items": {"type": "string"}, "uniqueItems": True}

@@ -39,6 +39,7 @@ def read(text, length):
     return answer, [tuple(call) for call in calls]
 
 
+@pytest.mark.slow
 @seeded
 @given(
     st.lists(st.tuples(st.sampled_from(NAMES), st.dictionaries(texts, values).map(json.dumps)), min_size=1),

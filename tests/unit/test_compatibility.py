@@ -244,6 +244,7 @@ def test_regexes_compare_by_the_texts_that_they_match(wide, narrow):
         ("(a|b){1,3000}", "(ab){1,1500}"),
     ],
 )
+@pytest.mark.slow
 def test_unicode_classes_and_large_counts_are_compared(as_constraint, wide, narrow):
     assert findings(as_constraint(wide), as_constraint(narrow)) == []
     assert codes(as_constraint(narrow), as_constraint(wide)) == [BREAKING]

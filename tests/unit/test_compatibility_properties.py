@@ -13,6 +13,8 @@ from spyreform.compatibility.review import incompatibilities
 from spyreform.constraint import Constraint, Kind
 from spyreform.schema.keywords import subschemas
 
+pytestmark = pytest.mark.slow
+
 NAMES = ["a", "b", "xa"]
 SCALARS = [None, True, False, -1, 0, 1, 2, 3, 6, 0.5, 2.5, "", "a", "b", "ab", "xa", "aaa", "1", "a1b2"]
 PATTERNS = ["^a", "a$", "^[ab]*$", "^[a-z]+$", "[0-9]", "^x"]

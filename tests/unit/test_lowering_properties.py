@@ -19,6 +19,8 @@ from tests.harness.random_schemas import (
     random_value,
 )
 
+pytestmark = pytest.mark.slow
+
 EVERY_FEATURE = frozenset(Feature)
 BOTH = [False, True]
 

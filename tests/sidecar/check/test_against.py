@@ -12,6 +12,8 @@ import yaml
 from spyreform.compatibility.edit import RETAINED
 from tests.harness.checking import SPYREFORM, Repository, by_name, check, manifest, quick_check, write
 
+pytestmark = pytest.mark.slow
+
 
 def choices(name, letters, more="", namespace=None):
     return manifest(name, f"choice: {json.dumps(list(letters))}\n{more}", namespace)

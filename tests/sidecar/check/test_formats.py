@@ -8,6 +8,8 @@ import pytest
 from tests.harness.checking import manifest, quick_check, write
 from tests.harness.manifests import closed_object
 
+pytestmark = pytest.mark.slow
+
 FILE = "new/a,b: 100%.yaml"
 FIELD = "[red]<é>&\x1b[2J\n::error::50%"
 SHOWN = r"[red]<é>&\x1b[2J\n::error::50%"

@@ -14,6 +14,8 @@ import yaml
 from tests.harness.checking import SPYREFORM, by_name, check, manifest, quick_check, write
 from tests.harness.manifests import deployment
 
+pytestmark = pytest.mark.slow
+
 TRIAGE = """
     jsonSchema: |
       type: object

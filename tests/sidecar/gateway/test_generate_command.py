@@ -17,6 +17,8 @@ from tests.harness import generating
 from tests.harness.gateway import BAD, CHAT, GOOD, HELLO, TRIAGE
 from tests.scripted_engine import Reply
 
+pytestmark = pytest.mark.slow
+
 TAG = {"type": "structural_tag", "format": {"type": "const_string", "value": "done"}}
 SCHEMAS = {
     "triage": (Kind.JSON, "jsonSchema", TRIAGE),

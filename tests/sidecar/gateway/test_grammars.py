@@ -75,8 +75,9 @@ async def test_a_forced_tool_gets_a_grammar_and_keeps_its_own_schema_for_the_pro
 
 
 async def test_required_tools_go_as_grammars_until_the_whole_is_too_long(rig, engine):
-    notes = {f"say{n}": closed_object(note={"type": "string", "maxLength": 900}) for n in range(40)}
-    engine.play(calling("say39", json.dumps({"note": "a" * 901})))
+    note = {"type": "string", "maxLength": 900, "pattern": "^[^,]+$"}
+    notes = {f"say{n}": closed_object(note=note, more={"const": "a" * 4000}) for n in range(40)}
+    engine.play(calling("say39", json.dumps({"note": "a" * 901, "more": "a" * 4000})))
 
     answer = await rig.post(**offering(CHAT, "required", flag=FLAG, **notes))
 

@@ -15,6 +15,8 @@ from tests.harness.evaluating import evaluate, first_schema
 from tests.harness.gateway import running_gateway, table_entry
 from tests.scripted_engine import Reply, ScriptedEngine
 
+pytestmark = pytest.mark.slow
+
 FOLDER = ROOT / "examples/invoice"
 
 

@@ -12,6 +12,8 @@ from tests.harness.imports import LABELLED_COMPONENTS, OPENAPI, imported_schema,
 from tests.harness.manifests import closed_object
 from tests.harness.pydantic_types import TYPES
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def everything():

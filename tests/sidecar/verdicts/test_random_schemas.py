@@ -19,6 +19,8 @@ from tests.harness.random_schemas import (
     random_value,
 )
 
+pytestmark = pytest.mark.slow
+
 in_either_form = pytest.mark.parametrize(
     "policy", [Policy(), Policy(engine_kind=Kind.GRAMMAR)], ids=["chosen", "grammar"]
 )

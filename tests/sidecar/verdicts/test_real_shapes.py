@@ -7,6 +7,8 @@ from jsonschema import Draft202012Validator
 
 from tests.harness.analysis import pointers
 
+pytestmark = pytest.mark.slow
+
 INTEGER = {"type": "integer"}
 
 

@@ -6,6 +6,8 @@ from spyreform.constraint import Kind
 from spyreform.verdict import Policy
 from tests.harness.analysis import pointers
 
+pytestmark = pytest.mark.slow
+
 INTEGER = {"type": "integer"}
 
 

@@ -15,6 +15,8 @@ from tests.harness.imports import imported_schema, with_only
 from tests.harness.pydantic_types import TYPES
 from tests.harness.random_values import mutated, random_value
 
+pytestmark = pytest.mark.slow
+
 TRIES = 400
 # Pydantic does not write these as it reads them.
 NOT_WRITTEN_BACK = {"paths", "secret"}

@@ -9,7 +9,9 @@ import pytest
 
 from tests.harness.checking import SPYREFORM, manifest, write
 from tests.harness.generating import generate, generated, stream
-from tests.unit.generating.awkward import SPECS
+from tests.unit.generate.awkward import SPECS
+
+pytestmark = pytest.mark.slow
 
 COLOUR = manifest("colour", "choice: [red, grün]")
 

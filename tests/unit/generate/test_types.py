@@ -16,7 +16,9 @@ from spyreform.schema.validators import build_validator
 from spyreform_cli.generate import json2ts
 from tests.harness.generating import generated, load, mypy, stream, tsc
 from tests.harness.random_schemas import random_object, random_object_schema, random_schema, random_value
-from tests.unit.generating.awkward import CASES, SPECS
+from tests.unit.generate.awkward import CASES, SPECS
+
+pytestmark = pytest.mark.slow
 
 QUICKSTART = ROOT / "examples/quickstart"
 
