@@ -62,12 +62,13 @@ class Warmer:
     async def keep_warm(self) -> NoReturn:
         """xgrammar evicts what was used longest ago, so this uses idle schemas before that is them."""
         self._traffic.forget_inline()
+        since = time.monotonic()
         while True:
-            since = time.monotonic()
             while not self._is_crowded():
                 await asyncio.sleep(CROWDING_POLL_SECONDS)
+            # The next round counts both from now, so that what is used during these warm-ups is not idle.
             self._traffic.forget_inline()
-            used = self._traffic.seen_since(since)
+            used, since = self._traffic.seen_since(since), time.monotonic()
             idle = [each for each in self._table if each.key not in used]
             logger.info("Inline schemas crowd the grammar cache", extra={"idle_schemas": len(idle)})
             for entry in idle:

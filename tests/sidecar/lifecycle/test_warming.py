@@ -10,6 +10,7 @@ from spyreform.verdict import Policy
 from spyreform_sidecar.analysis.local_compiler import local_analyzer
 from spyreform_sidecar.engine.client import CANARY
 from spyreform_sidecar.gateway.check import validation
+from tests.harness.gateway import until
 from tests.harness.sidecar import start_sidecar
 from tests.scripted_engine import Reply
 from tests.sidecar.lifecycle.stage import A, B, text_of
@@ -114,8 +115,16 @@ async def test_idle_schemas_are_used_again_when_inline_ones_crowd_the_cache(fold
         # The first round finds both just warmed.
         async with asyncio.timeout(60):
             while engine.patterns().count("a") == 1:
-                await text_of(sidecar, "busy")
-                await call_inline(sidecar, f"c{len(engine.requests)}")
+                # Around the inline request, so that no round can see that one alone.
+                (answer := engine.hold("b")).clear()
+                sent = len(engine.requests)
+                busy = asyncio.create_task(text_of(sidecar, "busy"))
+                await until(
+                    lambda sent=sent: B in [each["structured_outputs"] for each in engine.requests[sent:]]
+                )
+                await call_inline(sidecar, f"c{sent}")
+                answer.set()
+                await busy
 
     warm_ups = [
         request["structured_outputs"] for request in engine.requests if request.get("max_tokens") == 1
