@@ -80,9 +80,10 @@ def shape_of(spec: SpyreModelDeploymentSpec) -> Shape:
 def unsupported_shape(spec: SpyreModelDeploymentSpec) -> str | None:
     """Why the plugin does not support this shape, where the spec alone shows it."""
     asked, name = _asked_for(spec), spec.model.name
-    if not asked.cards or _has_own_list(spec):
+    variables = {each.name: each.value for each in spec.engine.env}
+    if not asked.cards or "SENDNN_INFERENCE_MODEL_CONFIG_FILE" in variables:
         return None
-    if _variable(spec, "SENDNN_INFERENCE_REQUIRE_KNOWN_CONFIG") != "0":
+    if variables.get("SENDNN_INFERENCE_REQUIRE_KNOWN_CONFIG") != "0":
         if (_repository(name), spec.spyre.architecture) == (_MISTRAL_SMALL, Architecture.S390X):
             return f"The plugin does not support {name} on s390x. Choose another model or architecture."
         if (listed := listed_shapes(name)) and not any(map(asked.admits, listed)):
@@ -105,11 +106,3 @@ def _asked_for(spec: SpyreModelDeploymentSpec) -> Shape:
 def _repository(model_name: str) -> str:
     """Without its owner, so that a mirror or a copy on a volume is known too."""
     return model_name.rpartition("/")[2].lower()
-
-
-def _has_own_list(spec: SpyreModelDeploymentSpec) -> bool:
-    return any(variable.name == "SENDNN_INFERENCE_MODEL_CONFIG_FILE" for variable in spec.engine.env)
-
-
-def _variable(spec: SpyreModelDeploymentSpec, name: str) -> str | None:
-    return {variable.name: variable.value for variable in spec.engine.env}.get(name)

@@ -113,8 +113,7 @@ class Gateway:
         try:
             if self._identities and scope["path"] != LOAD_ROUTE:
                 identify(context, self._identities)
-            if not (dialect and scope["method"] == "POST"):
-                _require_route(exchange, scope["method"], scope["path"])
+            _require_route(exchange, scope["method"], scope["path"])
             self._require_ready()
             await (self._generate(context, dialect) if dialect else self._serve_other(context, scope["path"]))
         except ApiError as error:

@@ -107,8 +107,7 @@ class Evaluator:
         rules = [Validation(name="assert", rule=each) for each in case.assertions]
         definition = Definition(constraint=job.version.definition.constraint, validations=rules)
         output = ModelOutput(text, job.tenant, may_be_stopped=False, may_be_aborted=False)
-        *_, rule_check = self._gateway.guard.checks_by_name(definition)
-        await rule_check.run(output)
+        await self._gateway.guard.rule_check(definition).run(output)
         failed = (number for number, each in enumerate(output.rule_results, start=1) if each.reason)
         return next((ASSERT_FAILS.format(number=number) for number in failed), None)
 

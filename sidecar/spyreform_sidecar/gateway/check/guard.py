@@ -71,8 +71,11 @@ class Guard:
         )
 
     def checks_by_name(self, definition: Definition) -> Sequence[Check]:
-        rules = [RuleCheck(definition, self._rules, self._workers)] if definition.validations else []
+        rules = [self.rule_check(definition)] if definition.validations else []
         return (*self.checks_for(definition.constraint), *rules)
+
+    def rule_check(self, definition: Definition) -> Check:
+        return RuleCheck(definition, self._rules, self._workers)
 
 
 @dataclass(frozen=True)

@@ -54,7 +54,7 @@ class _Choices(Dialect):
         return [{}]
 
     def ask_for_stream_usage(self, body: Json) -> bool:
-        if "stream" not in body or not is_true(body["stream"]):
+        if not is_true(body.get("stream")):
             return False
         options = body.get("stream_options") or {}
         if not isinstance(options, dict) or is_true(options.get("include_usage")):

@@ -42,6 +42,6 @@ def _isolate_media(messages: list[Json], tenant: str) -> None:
     """vLLM keeps an image under the `uuid` that its sender chose, and gives it to whoever sends the same."""
     for message in messages:
         for parts in (message.get("content"), message.get("output")):
-            for part in objects(parts) if isinstance(parts, list) else ():
+            for part in objects(parts):
                 if part.get("uuid") is not None:
                     part["uuid"] = f"{tenant}/{part['uuid']}"

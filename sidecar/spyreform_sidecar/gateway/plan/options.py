@@ -18,7 +18,7 @@ _STOPS = ("stop", "stop_sequences")
 
 def take_priority(request: Request) -> int:
     """It is for our queue. The engine's would put it before other tenants' requests."""
-    if request.body["priority"] is None:
+    if request.body.get("priority") is None:
         return 0
     priority = whole_number(request.body, "priority")
     del request.body["priority"]
@@ -28,6 +28,8 @@ def take_priority(request: Request) -> int:
 
 def drop_empty_tools(request: Request) -> None:
     """vLLM refuses an empty list, and a choice without one."""
+    if request.body.get("tools") != []:
+        return
     del request.body["tools"]
     if not _requires_a_call(request.body):
         request.body.pop("tool_choice", None)
@@ -49,7 +51,7 @@ def may_call(body: Json) -> bool:
 
 
 def forced_tools(dialect: Dialect, body: Json, *, by_name: bool) -> list[Tool]:
-    if by_name and body["tool_choice"] == "required" and not body.get("tools"):
+    if by_name and body.get("tool_choice") == "required" and not body.get("tools"):
         del body["tool_choice"]  # LlamaIndex sends this, and then reads the answer from the text.
     if not _requires_a_call(body):
         return []

@@ -49,9 +49,8 @@ class Planner:
     async def plan(self, context: RequestContext, dialect: Dialect, request: Request) -> Plan:
         """Raises ApiError."""
         body = request.body
-        if body.get("tools") == []:
-            options.drop_empty_tools(request)
-        priority = options.take_priority(request) if "priority" in body else 0
+        options.drop_empty_tools(request)
+        priority = options.take_priority(request)
         if context.authenticated:
             isolate(request, dialect, context.tenant)
         reference = await take_model_reference(body, self._services.engine)
@@ -64,11 +63,7 @@ class Planner:
         if reference is not None:
             requested.names["model"] = reference
         options.refuse_what_harms_others(body, constrained=bool(requested.names or requested.inline))
-        forced = (
-            options.forced_tools(dialect, body, by_name=bool(requested.names))
-            if "tool_choice" in body
-            else []
-        )
+        forced = options.forced_tools(dialect, body, by_name=bool(requested.names))
         plan = Plan(dialect, must_call=bool(forced), priority=priority)
 
         answer = None
