@@ -1,4 +1,4 @@
-"""The reference of the sidecar's HTTP API. The gateway is plain ASGI, so this reads its source."""
+"""The reference of the sidecar's HTTP API. The gateway has no framework, so this reads its source."""
 
 import ast
 import re
@@ -56,7 +56,7 @@ class Error(NamedTuple):
 def http_reference() -> str:
     admin = _found(r'@\w+\.get\("(/[^"]+)"', "admin.py")
     headers = _found(
-        r'\(b"((?:x-)?request-id|x-should-retry|x-ratelimit-[a-z-]+|x-spyreform-[a-z-]+)", ',
+        r'"((?:x-)?request-id|x-should-retry|x-ratelimit-[a-z-]+|x-spyreform-[a-z-]+)"',
         "gateway/**/*.py",
     )
     blocks = [

@@ -2,10 +2,10 @@
 
 import asyncio
 import sys
+from typing import Any
 from unittest.mock import patch
 
 import uvicorn
-from starlette.types import Receive, Scope, Send
 
 import spyreform_sidecar.main
 from spyreform.api.deployment import Backend, FoundVersions
@@ -14,8 +14,6 @@ from spyreform.definition import Definition
 from spyreform.verdict import EngineConstraint, Policy, Verdict
 from spyreform_sidecar.analysis.pool import AnalyzerPool, Build
 from spyreform_sidecar.engine.client import EngineClient
-from spyreform_sidecar.gateway.connection import server_options
-from spyreform_sidecar.settings import DEFAULT_LIMITS
 
 
 class _TrustingAnalyzer(AnalyzerPool):
@@ -31,9 +29,9 @@ class _TrustingAnalyzer(AnalyzerPool):
 
 
 async def run_bare(port: int, engine_url: str) -> None:
-    """Passes bytes and nothing else, with the gateway's own server and client settings."""
+    """Passes bytes and nothing else, as a plain ASGI app with the gateway's client."""
 
-    async def app(scope: Scope, receive: Receive, send: Send) -> None:
+    async def app(scope: Any, receive: Any, send: Any) -> None:
         body, more = b"", True
         while more:
             message = await receive()
@@ -57,7 +55,11 @@ async def run_bare(port: int, engine_url: str) -> None:
             lifespan="off",
             log_config=None,
             access_log=False,
-            **server_options(DEFAULT_LIMITS),
+            http="h11",
+            ws="none",
+            proxy_headers=False,
+            server_header=False,
+            timeout_keep_alive=620,
         )
         await uvicorn.Server(config).serve()
 

@@ -8,9 +8,9 @@ import socket
 from collections.abc import AsyncIterator, Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import uvicorn
+from fastapi import FastAPI
 
 from spyreform.api.deployment import Versions
 from spyreform.catalog import Catalog
@@ -20,14 +20,12 @@ from spyreform_sidecar.admin import admin_app
 from spyreform_sidecar.analysis.pool import AnalyzerPool
 from spyreform_sidecar.engine.client import EngineClient
 from spyreform_sidecar.gateway.app import Gateway
-from spyreform_sidecar.gateway.connection import server_options
+from spyreform_sidecar.gateway.connection import SHUTDOWN_SECONDS, ApiServer
 from spyreform_sidecar.gateway.identify import Identities
 from spyreform_sidecar.readiness.draining import Drainer
 from spyreform_sidecar.readiness.lifecycle import Lifecycle
 from spyreform_sidecar.services import Services
 from spyreform_sidecar.settings import DEFAULT_TIMING, Timing
-
-SHUTDOWN_SECONDS = 5
 
 
 @dataclass(frozen=True)
@@ -78,23 +76,21 @@ async def running_sidecar(
     services = Services(EngineClient(engine_url, timing), analyzer, timing=timing, slots=slots)
     async with services.engine, Gateway(services, identities) as gateway, asyncio.TaskGroup() as tasks:
         lifecycle = Lifecycle(services, gateway, pins, weights, identity)
-        api = _UvicornServer(gateway, **server_options(services.limits))
+        api = ApiServer(gateway.handle, services.limits.stall_seconds)
         drainer = Drainer(services.state, timing, lambda: gateway.in_flight, api.close_connections)
-        admin = _UvicornServer(admin_app(services, lifecycle, drainer, gateway, api_keys))
-        servers = {listeners.api: api, listeners.admin: admin}
-        for listener, server in servers.items():
-            tasks.create_task(server.serve([listener]))
+        admin = _AdminServer(admin_app(services, lifecycle, drainer, gateway, api_keys))
+        tasks.create_task(admin.serve([listeners.admin]))
         workers = [
             tasks.create_task(lifecycle.run()),
             tasks.create_task(_feed(catalogs, lifecycle, identities)),
         ]
         if api_keys:
             workers.append(tasks.create_task(api_keys.follow(timing.keys_poll)))
-        yield lifecycle
-        for worker in workers:
-            worker.cancel()
-        for server in servers.values():
-            server.should_exit = True
+        async with api.serving(listeners.api):
+            yield lifecycle
+            for worker in workers:
+                worker.cancel()
+            admin.should_exit = True
 
 
 async def _feed(
@@ -106,24 +102,20 @@ async def _feed(
         await lifecycle.load(catalog)
 
 
-class _UvicornServer(uvicorn.Server):
-    def __init__(self, app: Any, **options: Any) -> None:
-        defaults: dict[str, Any] = {
-            "lifespan": "off",
-            "log_config": None,
-            "log_level": "warning",
-            "access_log": False,
-            "proxy_headers": False,
-            "timeout_graceful_shutdown": SHUTDOWN_SECONDS,
-        }
-        super().__init__(uvicorn.Config(app, **defaults | options))
-
-    def close_connections(self) -> None:
-        """Idle ones now, and the others when their answer ends."""
-        for connection in list(self.server_state.connections):
-            connection.shutdown()
+class _AdminServer(uvicorn.Server):
+    def __init__(self, app: FastAPI) -> None:
+        config = uvicorn.Config(
+            app,
+            lifespan="off",
+            log_config=None,
+            log_level="warning",
+            access_log=False,
+            proxy_headers=False,
+            timeout_graceful_shutdown=SHUTDOWN_SECONDS,
+        )
+        super().__init__(config)
 
     @contextlib.contextmanager
     def capture_signals(self) -> Iterator[None]:
-        # Two servers share the process, so neither may own its signals.
+        # It shares the process, so it may not own the signals.
         yield

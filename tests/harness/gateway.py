@@ -26,7 +26,7 @@ from spyreform.verdict import EngineConstraint
 from spyreform_sidecar.admin import metrics_routes
 from spyreform_sidecar.engine.client import EngineClient
 from spyreform_sidecar.gateway.app import Gateway
-from spyreform_sidecar.gateway.connection import server_options
+from spyreform_sidecar.gateway.connection import ApiServer
 from spyreform_sidecar.gateway.identify import Identities
 from spyreform_sidecar.schema_table import ServedSchema, TableEntry
 from spyreform_sidecar.services import Services
@@ -142,7 +142,7 @@ class Rig:
     model: str
     url: str
     admin_url: str
-    connections: set
+    api: ApiServer
     http: aiohttp.ClientSession
     openai: openai.AsyncOpenAI
     anthropic: anthropic.AsyncAnthropic
@@ -241,9 +241,9 @@ async def until(condition, timeout=30):
 
 
 @contextlib.asynccontextmanager
-async def serving(app, **options):
-    """Yields an app's URL and its open connections. `Server.serve` would poll, and take over signals."""
-    config = uvicorn.Config(app, lifespan="off", log_config=None, access_log=False, **options)
+async def serving(app):
+    """Yields an app's URL. `Server.serve` would poll, and take over signals."""
+    config = uvicorn.Config(app, lifespan="off", log_config=None, access_log=False)
     config.load()
     state = uvicorn.server.ServerState()
     listener = socket.create_server(("127.0.0.1", 0))
@@ -251,7 +251,7 @@ async def serving(app, **options):
         lambda: config.http_protocol_class(config=config, server_state=state, app_state={}), sock=listener
     )
     try:
-        yield f"http://127.0.0.1:{listener.getsockname()[1]}", state.connections
+        yield _url_of(listener)
     finally:
         server.close()
         for connection in list(state.connections):
@@ -271,9 +271,15 @@ async def running_gateway(engine, analyzer, keys=None, limits=DEFAULT_LIMITS, sl
             )
         admin = FastAPI()
         admin.include_router(metrics_routes(services, gateway))
+        api, listener = (
+            ApiServer(gateway.handle, limits.stall_seconds),
+            socket.create_server(("127.0.0.1", 0)),
+        )
+        url = _url_of(listener)
         async with (
-            serving(gateway, **server_options(limits)) as (url, connections),
-            serving(admin) as (admin_url, _),
+            api.serving(listener),
+            _aborting_connections(api),
+            serving(admin) as admin_url,
             aiohttp.ClientSession() as http,
             _client(openai.AsyncOpenAI, openai.DefaultAsyncHttpxClient, f"{url}/v1") as openai_client,
             _client(anthropic.AsyncAnthropic, anthropic.DefaultAsyncHttpxClient, url) as anthropic_client,
@@ -284,11 +290,26 @@ async def running_gateway(engine, analyzer, keys=None, limits=DEFAULT_LIMITS, sl
                 engine.model,
                 url,
                 admin_url,
-                connections,
+                api,
                 http,
                 openai_client,
                 anthropic_client,
             )
+
+
+@contextlib.asynccontextmanager
+async def _aborting_connections(api):
+    """At the end, so that no test waits for a request that it has left open."""
+    try:
+        yield
+    finally:
+        for connection in api.connections:
+            if connection.transport:
+                connection.transport.abort()
+
+
+def _url_of(listener):
+    return f"http://127.0.0.1:{listener.getsockname()[1]}"
 
 
 def _client(client_class, http_class, url):

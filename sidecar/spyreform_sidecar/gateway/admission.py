@@ -130,11 +130,11 @@ class Admission:
         budget = self._budgets.get(context.tenant) or self._budgets.setdefault(context.tenant, _Budget())
         remaining = budget.remaining(limit) - tokens
         budget.spent += tokens
-        context.exchange.set_headers(
-            (b"x-ratelimit-limit-tokens", b"%d" % limit),
-            (b"x-ratelimit-remaining-tokens", b"%d" % max(0, remaining)),
-            (b"x-ratelimit-reset-tokens", b"%ds" % math.ceil(budget.spent * 60 / limit)),
-        )
+        context.exchange.headers |= {
+            "x-ratelimit-limit-tokens": str(limit),
+            "x-ratelimit-remaining-tokens": str(max(0, int(remaining))),
+            "x-ratelimit-reset-tokens": f"{math.ceil(budget.spent * 60 / limit)}s",
+        }
         return remaining
 
 

@@ -1,23 +1,23 @@
-"""The ASGI app of the API port: takes a request through the stages, and accounts for it however it ends."""
+"""The handler of the API port: takes a request through the stages, and accounts for it however it ends."""
 
 import asyncio
 import time
 from typing import Self
 
 import aiohttp
-from starlette.types import Receive, Scope, Send
+from aiohttp import web
 
 from spyreform_runtime.fair_queue import FairSemaphore
 from spyreform_sidecar.gateway.admission import Admission
 from spyreform_sidecar.gateway.attempt.loop import Attempts
 from spyreform_sidecar.gateway.bodies import Json
 from spyreform_sidecar.gateway.check.guard import Guard
-from spyreform_sidecar.gateway.connection import Exchange
 from spyreform_sidecar.gateway.context import UNKNOWN, Outcome, Request, RequestContext
 from spyreform_sidecar.gateway.dialects import DIALECTS
 from spyreform_sidecar.gateway.dialects.base import Dialect
 from spyreform_sidecar.gateway.dialects.choices import Chat
 from spyreform_sidecar.gateway.errors import ApiError, engine_failed
+from spyreform_sidecar.gateway.exchange import HttpExchange
 from spyreform_sidecar.gateway.identify import Identities, identify
 from spyreform_sidecar.gateway.local_exchange import LocalExchange
 from spyreform_sidecar.gateway.memory import MemoryBudget, Reservation
@@ -45,8 +45,6 @@ ROUTES = {
 
 
 class Gateway:
-    """Serve it with `connection.server_options`."""
-
     def __init__(self, services: Services, identities: Identities | None = None) -> None:
         """Without identities, anyone may call any schema."""
         self._services = services
@@ -101,70 +99,73 @@ class Gateway:
             self.metrics.record_case(context)
         return dialect.answers(exchange.answer())[0].text
 
-    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        exchange = Exchange(scope, receive, send)
+    async def handle(self, request: web.BaseRequest) -> web.StreamResponse:
+        exchange = HttpExchange(request)
         context = RequestContext(exchange, Reservation(self.memory), Reservation(self.memory))
-        dialect = DIALECTS.get(scope["path"])
-        started = time.monotonic()
+        path, started = exchange.path, time.monotonic()
+        dialect = DIALECTS.get(path)
         self.in_flight += 1
-        if self._services.state.drain is not Drain.NONE:
-            # A client that keeps its connection would come back to this pod, whatever the Service does.
-            exchange.headers.append((b"connection", b"close"))
+        # A client that keeps its connection would come back to a draining pod, whatever the Service does.
+        exchange.keep_alive = self._services.state.drain is Drain.NONE
         try:
-            if self._identities and scope["path"] != LOAD_ROUTE:
-                identify(context, self._identities)
-            _require_route(exchange, scope["method"], scope["path"])
-            self._require_ready()
-            await (self._generate(context, dialect) if dialect else self._serve_other(context, scope["path"]))
-        except ApiError as error:
-            await present_error(context, dialect, error)
-        except (aiohttp.ClientError, TimeoutError):
-            await present_error(
-                context, dialect, engine_failed("cannot be reached, or closed the connection")
-            )
+            if error := await self._serve(request.method, exchange, context, dialect):
+                await present_error(exchange, context, dialect, error)
         except asyncio.CancelledError:
             context.outcome = Outcome.CANCELLED
-            if exchange.stalled:
-                await present_error(context, dialect, exchange.stalled)
-            elif not exchange.hung_up:
-                raise
-        except Exception as error:
-            log_bug(context, error)
-            await present_error(
-                context, dialect, ApiError(500, "internal_error", "The sidecar's log has the cause.")
-            )
+            raise
         finally:
             self.in_flight -= 1
             self._release(context)
-            seconds, path = time.monotonic() - started, scope["path"]
+            seconds = time.monotonic() - started
             if dialect:
                 self.metrics.record(context, seconds)
             if path != LOAD_ROUTE:  # An endpoint picker asks twenty times a second.
-                self._log.add(context, path if dialect else _route_of(path), scope["client"], seconds)
+                self._log.add(context, path if dialect else _route_of(path), request.remote, seconds)
+        return exchange.response()
+
+    async def _serve(
+        self, method: str, exchange: HttpExchange, context: RequestContext, dialect: Dialect | None
+    ) -> ApiError | None:
+        """Returns what the client is to be told, if it gets no answer or not all of one."""
+        try:
+            if self._identities and exchange.path != LOAD_ROUTE:
+                identify(context, self._identities)
+            _require_route(exchange, method)
+            self._require_ready()
+            if dialect:
+                # In one expression, so that the parsed body is freed before the wait for the engine.
+                plan = await self._planner.plan(
+                    context, dialect, await read_request(exchange, context.request_memory)
+                )
+                self._require_ready()  # Again: an upload or a compile can outlast the engine.
+                await self._attempts.run(context, plan)
+            else:
+                await self._serve_other(exchange, context)
+        except ApiError as error:
+            return error
+        except (aiohttp.ClientError, TimeoutError):
+            return engine_failed("cannot be reached, or closed the connection")
+        except Exception as error:
+            log_bug(context, error)
+            return ApiError(500, "internal_error", "The sidecar's log has the cause.")
+        return None
 
     def _release(self, context: RequestContext) -> None:
-        context.exchange.close()
         self._admission.release(context)
         context.request_memory.release()
         context.answer_memory.release()
 
-    async def _generate(self, context: RequestContext, dialect: Dialect) -> None:
-        # In one expression, so that the parsed body is freed before the wait for the engine.
-        plan = await self._planner.plan(context, dialect, await read_request(context))
-        self._require_ready()  # Again: an upload or a compile can outlast the engine.
-        await self._attempts.run(context, plan)
-
-    async def _serve_other(self, context: RequestContext, path: str) -> None:
-        if path in TOKEN_ROUTES:
-            await relay_tokens(context, path, self._services, self._admission)
-        elif path == LOAD_ROUTE:
-            await self._load.serve(context.exchange)
-        elif path == MODELS_ROUTE:
+    async def _serve_other(self, exchange: HttpExchange, context: RequestContext) -> None:
+        if exchange.path in TOKEN_ROUTES:
+            await relay_tokens(exchange, context, self._services, self._admission)
+        elif exchange.path == LOAD_ROUTE:
+            await self._load.serve(exchange)
+        elif exchange.path == MODELS_ROUTE:
             async with self._services.engine.get(MODELS_ROUTE, check=False) as response:
-                await pass_through(context.exchange, response)
+                await pass_through(exchange, response)
         else:
-            await serve_schemas(context, path, self._services.table)
-        context.outcome = Outcome.UNCHECKED if context.exchange.status == 200 else Outcome.REFUSED
+            await serve_schemas(context, exchange.path, self._services.table)
+        context.outcome = Outcome.UNCHECKED if exchange.status == 200 else Outcome.REFUSED
 
     def _require_ready(self) -> None:
         if not self._services.state.ready:
@@ -177,12 +178,12 @@ def _route_of(path: str) -> str:
     return path if path in ROUTES else SCHEMAS_ROUTE if path.startswith(f"{SCHEMAS_ROUTE}/") else UNKNOWN
 
 
-def _require_route(exchange: Exchange, method: str, path: str) -> None:
-    allowed = ROUTES.get(_route_of(path))
+def _require_route(exchange: HttpExchange, method: str) -> None:
+    allowed = ROUTES.get(_route_of(exchange.path))
     # The load needs no key, so it must stay inside the cluster.
-    if allowed is None or (path == LOAD_ROUTE and exchange.came_through_proxy):
+    if allowed is None or (exchange.path == LOAD_ROUTE and exchange.came_through_proxy):
         routes = ", ".join(route for route in ROUTES if route != LOAD_ROUTE)
         raise ApiError(404, "route_not_found", f"This server has only {routes}.")
     if method != allowed:
-        exchange.headers.append((b"allow", allowed.encode()))
+        exchange.headers["allow"] = allowed
         raise ApiError(405, "method_not_allowed", f"This route takes {allowed} only.")

@@ -1,263 +1,166 @@
-"""The client's side: a connection that is closed if the client stalls, and one request on it."""
+"""The API port's HTTP server, which closes the connection of a client that stalls.
+
+It is aiohttp's and not uvicorn, whose only parser for IBM Z costs as much as all of the gateway's own work.
+"""
 
 import asyncio
-import random
-import re
+import contextlib
 import socket
-from functools import partial
-from typing import Any, Protocol
+from collections.abc import AsyncIterator, Awaitable, Callable
 
-import h11
-from starlette.types import Receive, Scope, Send
-from uvicorn.protocols.http.h11_impl import H11Protocol
+from aiohttp import EMPTY_PAYLOAD, StreamReader, web
 
 from spyreform_sidecar.gateway.errors import ApiError
-from spyreform_sidecar.settings import Limits
 
+MAX_HEAD_BYTES = 64 * 1024
+MAX_HEADERS = 256
 MIN_BYTES_A_SECOND = 16 * 1024
 """A sender may fall behind this rate by `stall_seconds`, so a trickle counts as a stall."""
 WRITE_BYTES = 64 * 1024
 """What a reader must take in `stall_seconds`, once it is behind."""
+IDLE_SECONDS = 620
+"""Longer than clients and load balancers keep an idle connection, so that they close it first."""
+SHUTDOWN_SECONDS = 5
+SERVER_NAME = "spyreform"
 
-PEER = "peer"
-"""Where the ASGI scope's state has the `Peer`."""
-
-_TRACE_HEADERS = {
-    *(b"traceparent", b"tracestate", b"baggage"),
-    *(b"b3", b"x-b3-traceid", b"x-b3-spanid", b"x-b3-parentspanid", b"x-b3-sampled", b"x-b3-flags"),
-}
-_REQUEST_ID = re.compile(rb"[\w.:-]{1,128}")
-_PRINTABLE = re.compile(rb"[ -~]*")
+Handler = Callable[[web.BaseRequest], Awaitable[web.StreamResponse]]
 
 
-def server_options(limits: Limits) -> dict[str, Any]:
-    """How uvicorn is to serve the gateway."""
-    return {
-        # h11 exists on every platform that Spyre does, and limits the size of headers.
-        "http": partial(Connection, limits.stall_seconds),
-        "ws": "none",
-        "proxy_headers": False,
-        "server_header": False,
-        # Longer than clients and load balancers keep an idle connection, so that they close it first.
-        "timeout_keep_alive": 620,
-    }
+class UploadError(TimeoutError):
+    """The rest of a body will not come. While it drops a refused one, aiohttp logs any other exception."""
+
+    def __init__(self, refusal: ApiError) -> None:
+        self.refusal = refusal
 
 
-class Peer(Protocol):
-    """What a request needs of its connection, beyond what ASGI gives."""
+class ApiServer(web.Server):
+    """A client that hangs up cancels its handler, which closes the connection to the engine in turn."""
 
-    interrupted: asyncio.Future[ApiError | None]
-    """The error to answer with, or None if the client is gone. To wait for `receive` would cost a task."""
-
-    def abort(self) -> None: ...
-
-    def is_behind(self) -> bool:
-        """Whether a write would wait for the client."""
-
-    def hold_head(self) -> None:
-        """Has the answer's head go out together with its body."""
-
-    def close_after_answer(self) -> None: ...
-
-
-class _HeadHolder:
-    """Stands in for one answer's transport. A second packet costs about as much as checking the answer."""
-
-    def __init__(self, transport: asyncio.Transport) -> None:
-        self._transport = transport
-        self._head: bytes | None = None
-
-    def write(self, data: bytes) -> None:
-        if self._head is None:
-            self._head = data
-        else:
-            self._transport.write(self._head + data)
-            self._head = b""
-
-    def close(self) -> None:
-        self._transport.close()
-
-
-class Connection(H11Protocol):
-    """uvicorn times out only a connection that is idle after an answer."""
-
-    _sender_timer: asyncio.TimerHandle | None = None
-    _reader_timer: asyncio.TimerHandle | None = None
-
-    def __init__(self, stall_seconds: float, **options: Any) -> None:
-        super().__init__(**options)
+    def __init__(self, handler: Handler, stall_seconds: float) -> None:
+        super().__init__(handler, handler_cancellation=True)
         self._stall_seconds = stall_seconds
 
+    def __call__(self) -> web.RequestHandler:
+        return _Connection(self, self._stall_seconds)
+
+    @contextlib.asynccontextmanager
+    async def serving(self, listener: socket.socket) -> AsyncIterator[None]:
+        server = await asyncio.get_running_loop().create_server(self, sock=listener, backlog=socket.SOMAXCONN)
+        try:
+            yield
+        finally:
+            server.close()
+            self.close_connections()
+            await self.shutdown(SHUTDOWN_SECONDS)
+
+    def close_connections(self) -> None:
+        """Idle ones now, and the others when their answer ends."""
+        for connection in self.connections:
+            connection.close()
+
+
+class _Connection(web.RequestHandler):
+    """aiohttp times out only a connection that is idle."""
+
+    def __init__(self, server: ApiServer, stall_seconds: float) -> None:
+        super().__init__(
+            server,
+            loop=asyncio.get_running_loop(),
+            keepalive_timeout=IDLE_SECONDS,
+            # The rest of a refused upload is read and dropped, since many clients read nothing before that.
+            lingering_time=IDLE_SECONDS,
+            access_log=None,  # type: ignore[arg-type]
+            auto_decompress=False,
+            read_bufsize=WRITE_BYTES,
+            max_field_size=MAX_HEAD_BYTES,
+            max_headers=MAX_HEADERS,
+        )
+        self._stall_seconds = stall_seconds
+        self._body: StreamReader = EMPTY_PAYLOAD
+        """Of the last request whose head has come."""
+        self._head_bytes = 0
+        """Of the next one."""
+        self._sender_timer: asyncio.TimerHandle | None = None
+        self._reader_timer: asyncio.TimerHandle | None = None
+
     def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
-        connection = transport.get_extra_info("socket")
-        # asyncio leaves Nagle's algorithm on for a listener from `socket.create_server`. The body of
-        # every answer would then wait 40 ms for the client to acknowledge its headers.
-        connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         # Else megabytes would queue up for a reader that has stopped, before anything showed it.
+        connection = transport.get_extra_info("socket")
         connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NOTSENT_LOWAT, WRITE_BYTES)
         transport.set_write_buffer_limits(0)
-        self.interrupted: asyncio.Future[ApiError | None] = self.loop.create_future()
-        self.app_state = {PEER: self}
+        self._abort = transport.abort
         super().connection_made(transport)
         self._expect_more(0)
 
-    def connection_lost(self, exc: Exception | None) -> None:
-        # First, so that a handler that waits to write is cancelled before uvicorn wakes it.
-        if not self.interrupted.done():
-            self.interrupted.set_result(None)
+    def connection_lost(self, exc: BaseException | None) -> None:
         super().connection_lost(exc)
         for timer in (self._sender_timer, self._reader_timer):
             if timer:
                 timer.cancel()
 
     def data_received(self, data: bytes) -> None:
+        in_head, queued = self._body.is_eof(), len(self._messages)
         super().data_received(data)
-        state = self.conn.their_state
-        if state is h11.SEND_BODY or (state is h11.IDLE and self.conn.trailing_data[0]):
-            self._expect_more(len(data))
+        if self._upgraded:  # To a WebSocket. aiohttp would parse what follows elsewhere, with no timer.
+            super().close()
+        if len(self._messages) > queued:
+            if not self._body.is_eof():  # The new message is the parser's refusal of this one.
+                self._body.set_exception(UploadError(_invalid_http()))
+            self._body, self._head_bytes = self._messages[-1][1], 0
+        elif not data:  # aiohttp resumes its parser this way.
             return
-        if self._sender_timer:
+        elif in_head:
+            self._head_bytes += len(data)
+        if self._head_bytes > MAX_HEAD_BYTES:
+            # aiohttp limits only each header. No head has this byte, so the parser refuses it.
+            super().data_received(b"\0")
+        if self._head_bytes or not self._body.is_eof():
+            self._expect_more(len(data))
+        elif self._sender_timer:
             self._sender_timer.cancel()
             self._sender_timer = None
-        if state is h11.IDLE:  # The rest of a body that was refused has come.
-            self.timeout_keep_alive_task = self.loop.call_later(
-                self.timeout_keep_alive, self.timeout_keep_alive_handler
-            )
-
-    def on_response_complete(self) -> None:
-        self.cycle.body = bytearray()  # Of a refused upload, which would stay until the next request.
-        super().on_response_complete()
-        if self.conn.their_state is h11.SEND_BODY:  # Also that of a pipelined request.
-            self._expect_more(0)
 
     def pause_writing(self) -> None:
         super().pause_writing()
-        self._reader_timer = self.loop.call_later(self._stall_seconds, self.transport.abort)
+        self._reader_timer = self._loop.call_later(self._stall_seconds, self._abort)
 
     def resume_writing(self) -> None:
         super().resume_writing()
         if self._reader_timer:
             self._reader_timer.cancel()
 
-    def abort(self) -> None:
-        self.transport.abort()
+    def close(self) -> None:
+        super().close()
+        if not self._request_in_progress:
+            self.force_close()
 
-    def is_behind(self) -> bool:
-        return self.flow.write_paused
-
-    def close_after_answer(self) -> None:
-        self.cycle.keep_alive = False
-
-    def hold_head(self) -> None:
-        self.cycle.transport = _HeadHolder(self.transport)  # type: ignore[assignment]
+    def handle_error(self, request: web.BaseRequest, *_: object, **__: object) -> web.StreamResponse:
+        """For what the parser refuses. aiohttp would log and quote the line, which may hold a key."""
+        error = _invalid_http()
+        response = web.json_response(error.envelope(), status=error.status, headers={"server": SERVER_NAME})
+        response.force_close()
+        return response
 
     def _expect_more(self, received: int) -> None:
-        deadline = self.loop.time() + self._stall_seconds
+        deadline = self._loop.time() + self._stall_seconds
         if self._sender_timer:
             deadline = min(deadline, self._sender_timer.when() + received / MIN_BYTES_A_SECOND)
             self._sender_timer.cancel()
-        self._sender_timer = self.loop.call_at(deadline, self._give_up_on_sender)
+        self._sender_timer = self._loop.call_at(deadline, self._give_up_on_sender)
 
     def _give_up_on_sender(self) -> None:
-        if self.cycle is None or self.cycle.response_started or self.interrupted.done():
-            self.transport.abort()
-            return
-        self.cycle.keep_alive = False
-        message = f"The body stopped coming, or came at less than {MIN_BYTES_A_SECOND} bytes a second."
-        self.interrupted.set_result(ApiError(408, "request_timeout", message))
+        self._sender_timer = None
+        if self._messages:  # It is pipelined, and waits for us.
+            self._expect_more(0)
+        elif self._body.is_eof():
+            self._abort()
+        else:
+            message = f"The body stopped coming, or came at less than {MIN_BYTES_A_SECOND} bytes a second."
+            self._body.set_exception(UploadError(ApiError(408, "request_timeout", message)))
 
 
-class Exchange:
-    """Until it is closed, a client that hangs up or stalls cancels the task that made it."""
-
-    def __init__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        self._receive = receive
-        self._send = send
-        self.request_headers: dict[bytes, bytes] = dict(scope["headers"])
-        given_id = self.request_headers.get(b"x-request-id", b"")
-        self.request_id = given_id.decode() if _REQUEST_ID.fullmatch(given_id) else random.randbytes(16).hex()
-        self.headers = [(b"x-request-id", self.request_id.encode())]
-        """Sent with the answer, whatever it turns out to be."""
-        self._revised_headers: dict[bytes, bytes] = {}
-        self.speaks_anthropic: bool = (
-            scope["path"].startswith("/v1/messages") or b"anthropic-version" in self.request_headers
-        )
-        if self.speaks_anthropic:
-            self.headers.append((b"request-id", self.request_id.encode()))
-        self.status: int | None = None
-        """Set once the answer has begun."""
-        self.hung_up = False
-        self.stalled: ApiError | None = None
-        """What to tell a client that stopped sending."""
-        self.answered = False
-        self._handler = asyncio.current_task()
-        self.peer: Peer = scope["state"][PEER]
-        self.peer.interrupted.add_done_callback(self._interrupt)
-
-    @property
-    def came_through_proxy(self) -> bool:
-        return b"x-forwarded-for" in self.request_headers or b"forwarded" in self.request_headers
-
-    def set_headers(self, *headers: tuple[bytes, bytes]) -> None:
-        """Such as may change until the answer begins."""
-        self._revised_headers.update(headers)
-
-    def forwarded_headers(self) -> dict[str, str]:
-        """An allow-list: credentials stay here, and vLLM takes priority and routing orders from headers."""
-        headers = {"X-Request-Id": self.request_id}
-        for name in _TRACE_HEADERS.intersection(self.request_headers):
-            if _PRINTABLE.fullmatch(value := self.request_headers[name]):
-                headers[name.decode()] = value.decode()
-        return headers
-
-    async def receive(self) -> tuple[bytes, bool]:
-        """The next part of the body, and whether more follows."""
-        message = await self._receive()
-        if message["type"] == "http.disconnect":
-            self.hung_up = True
-            raise asyncio.CancelledError
-        return message["body"], message.get("more_body", False)
-
-    def close(self) -> None:
-        self.peer.interrupted.remove_done_callback(self._interrupt)
-
-    async def abort(self) -> None:
-        """Ends an answer that has no way left to say that it failed."""
-        self.close()
-        self.answered = True
-        self.peer.abort()
-        await asyncio.shield(self.peer.interrupted)  # Else uvicorn would log an unfinished answer as our bug.
-
-    def _interrupt(self, interrupted: asyncio.Future[ApiError | None]) -> None:
-        """Cancelling the handler closes its connection to the engine, which frees the engine's slot."""
-        if self._handler and not self.answered:
-            self.stalled = interrupted.result()
-            self.hung_up = self.stalled is None
-            self._handler.cancel()
-
-    async def respond(self, status: int, body: bytes, content_type: str = "application/json") -> None:
-        self.headers.append((b"content-length", b"%d" % len(body)))
-        self.peer.hold_head()
-        await self.begin(status, content_type)
-        await self.end(body)
-
-    async def begin(self, status: int, content_type: str) -> None:
-        self.status = status
-        self.headers += (*self._revised_headers.items(), (b"content-type", content_type.encode()))
-        await self._send({"type": "http.response.start", "status": status, "headers": self.headers})
-
-    async def write(self, data: bytes) -> None:
-        """Waits while the client is behind. In pieces, so that one that reads slowly shows progress."""
-        for start in range(0, len(data), WRITE_BYTES):
-            await self.write_at_once(data[start : start + WRITE_BYTES])
-
-    async def write_at_once(self, data: bytes) -> None:
-        """Waits only if the client is behind already. It then has `stall_seconds` to take all of this."""
-        await self._send({"type": "http.response.body", "body": data, "more_body": True})
-
-    async def end(self, data: bytes) -> None:
-        if len(data) > WRITE_BYTES:
-            await self.write(data)
-            data = b""
-        self.answered = True
-        await self._send({"type": "http.response.body", "body": data})
+def _invalid_http() -> ApiError:
+    message = (
+        f"The request is not valid HTTP, or has over {MAX_HEADERS} headers or {MAX_HEAD_BYTES} bytes of them."
+    )
+    return ApiError(400, "invalid_http", message)

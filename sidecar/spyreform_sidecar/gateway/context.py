@@ -6,9 +6,9 @@ from enum import StrEnum
 
 from spyreform.api.schema import Generation
 from spyreform_sidecar.gateway.bodies import Json
-from spyreform_sidecar.gateway.connection import Exchange
 from spyreform_sidecar.gateway.dialects.base import Answer, Dialect, Transcript
 from spyreform_sidecar.gateway.dialects.calls import CallFormat
+from spyreform_sidecar.gateway.exchange import Exchange
 from spyreform_sidecar.gateway.memory import Reservation
 from spyreform_sidecar.gateway.output import Check, RuleResult
 from spyreform_sidecar.schema_table import TableEntry

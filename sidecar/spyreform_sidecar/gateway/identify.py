@@ -83,10 +83,10 @@ class Identities:
 def identify(context: RequestContext, identities: Identities) -> None:
     """Raises ApiError. OpenAI's clients send a bearer token, and Anthropic's a header of their own."""
     headers = context.exchange.request_headers
-    scheme, _, token = headers.get(b"authorization", b"").partition(b" ")
-    presented = [token.strip()] if scheme.lower() == b"bearer" else []
-    if key := headers.get(b"x-api-key"):
+    scheme, _, token = headers.get("authorization", "").partition(" ")
+    presented = [token.strip()] if scheme.lower() == "bearer" else []
+    if key := headers.get("x-api-key"):
         presented.append(key)
-    tenant = identities.tenant(presented)
+    tenant = identities.tenant([each.encode(errors="surrogateescape") for each in presented])
     context.tenant = context.request_memory.tenant = context.answer_memory.tenant = tenant
     context.authenticated = True

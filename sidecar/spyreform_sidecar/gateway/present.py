@@ -6,13 +6,14 @@ from collections.abc import Callable
 import aiohttp
 
 from spyreform_sidecar.gateway.bodies import dump_body
-from spyreform_sidecar.gateway.connection import Exchange
 from spyreform_sidecar.gateway.context import Outcome, Plan, Reply, RequestContext
 from spyreform_sidecar.gateway.dialects.base import DONE, Answer, Dialect, dump_event, event_data
 from spyreform_sidecar.gateway.errors import ApiError
+from spyreform_sidecar.gateway.exchange import Exchange, HttpExchange
 from spyreform_sidecar.gateway.output import RuleResult
 
 EVENT_STREAM = "text/event-stream"
+WARNINGS = "x-spyreform-warnings"
 MAX_WARNINGS_BYTES = 1024
 """A proxy in front may refuse an answer whose headers pass 4 KiB."""
 
@@ -20,10 +21,10 @@ MAX_WARNINGS_BYTES = 1024
 def name_warnings(exchange: Exchange, results: list[RuleResult]) -> None:
     """`results` are of the answer that is delivered, so any rule that has not passed only warns."""
     if names := [each.name for each in results if each.reason]:
-        listed = ", ".join(dict.fromkeys(names)).encode()
+        listed = ", ".join(dict.fromkeys(names))
         if len(listed) > MAX_WARNINGS_BYTES:
-            listed = listed[:MAX_WARNINGS_BYTES].rpartition(b", ")[0] + b", ..."
-        exchange.headers.append((b"x-spyreform-warnings", listed))
+            listed = listed[:MAX_WARNINGS_BYTES].rpartition(", ")[0] + ", ..."
+        exchange.headers[WARNINGS] = listed
 
 
 async def present_reply(exchange: Exchange, plan: Plan, reply: Reply) -> None:
@@ -33,9 +34,8 @@ async def present_reply(exchange: Exchange, plan: Plan, reply: Reply) -> None:
             _with_renderings(plan.dialect, stream.events, reply.answers) if plan.renders else stream.events
         )
         # The headers have usually gone by now. Clients that do not look for a comment pass over it.
-        comment = b"".join(
-            b": %s: %s\n\n" % each for each in exchange.headers if each[0].endswith(b"-warnings")
-        )
+        warnings = exchange.headers.get(WARNINGS)
+        comment = f": {WARNINGS}: {warnings}\n\n".encode() if warnings else b""
         await _begin_stream(exchange)
         await exchange.end(comment + stream.transcript.present(events) + stream.rest)
         return
@@ -65,7 +65,7 @@ async def pass_through(
 ) -> None:
     """Sends on what needs no check, as fast as the client takes it."""
     if response.content_length is not None:
-        exchange.headers.append((b"content-length", b"%d" % response.content_length))
+        exchange.headers["content-length"] = str(response.content_length)
     await exchange.begin(response.status, response.headers.get("Content-Type", "application/json"))
     try:
         while data := await response.content.readany():
@@ -73,33 +73,34 @@ async def pass_through(
                 observe(data)
             await exchange.write(data)
     except aiohttp.ClientError:
-        await exchange.abort()
+        exchange.abort()
         raise
     await exchange.end(b"")
 
 
-async def present_error(context: RequestContext, dialect: Dialect | None, error: ApiError) -> None:
+async def present_error(
+    exchange: HttpExchange, context: RequestContext, dialect: Dialect | None, error: ApiError
+) -> None:
     """As an HTTP error, or as the last event of a stream that has begun."""
     context.error_code = error.code
     if error.status != 422:  # Else the guard has said how the output failed.
         context.outcome = Outcome.ERROR if error.status in (500, 502) else Outcome.REFUSED
-    exchange = context.exchange
     if exchange.status is None:
         if error.status == 401:
-            exchange.headers.append((b"www-authenticate", b"Bearer"))
+            exchange.headers["www-authenticate"] = "Bearer"
         if error.retry_after is not None:
-            exchange.headers.append((b"retry-after", b"%d" % error.retry_after))
+            exchange.headers["retry-after"] = str(error.retry_after)
         if error.status == 409:  # The SDKs take it for a lock, and would send the request three times.
-            exchange.headers.append((b"x-should-retry", b"false"))
+            exchange.headers["x-should-retry"] = "false"
         envelope = error.anthropic_envelope() if exchange.speaks_anthropic else error.envelope()
         await exchange.respond(error.status, json.dumps(envelope).encode())
     elif dialect and not exchange.answered:
         if error.status not in (422, 502):  # It is for want of memory, so the client may not be reading.
-            exchange.peer.close_after_answer()
+            exchange.keep_alive = False
         await exchange.end(dialect.error_event(error))
 
 
 async def _begin_stream(exchange: Exchange) -> None:
     if exchange.status is None:
-        exchange.headers.append((b"cache-control", b"no-cache"))
+        exchange.headers["cache-control"] = "no-cache"
         await exchange.begin(200, EVENT_STREAM)

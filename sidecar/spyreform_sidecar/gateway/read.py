@@ -4,8 +4,10 @@ import json
 from typing import Any
 
 from spyreform_sidecar.gateway.bodies import MAX_BODY_BYTES, MAX_BODY_VALUES, Json, count_marks
-from spyreform_sidecar.gateway.context import Request, RequestContext
+from spyreform_sidecar.gateway.context import Request
 from spyreform_sidecar.gateway.errors import ApiError, body_too_large
+from spyreform_sidecar.gateway.exchange import HttpExchange
+from spyreform_sidecar.gateway.memory import Reservation
 
 MAX_COSTLY_DIGITS = 200_000
 """Of all fractions and big integers together."""
@@ -13,20 +15,21 @@ MAX_COSTLY_DIGITS = 200_000
 _MACHINE_DIGITS = 20
 
 
-async def read_request(context: RequestContext) -> Request:
+async def read_request(exchange: HttpExchange, memory: Reservation) -> Request:
     """Raises ApiError."""
-    headers = context.exchange.request_headers
-    if headers.get(b"content-encoding", b"identity").lower() != b"identity":
+    headers = exchange.request_headers
+    if headers.get("content-encoding", "identity").lower() != "identity":
         raise ApiError(415, "unsupported_encoding", "Send the body without a Content-Encoding.")
-    if (declared := int(headers.get(b"content-length", 0))) > MAX_BODY_BYTES:
+    if (declared := int(headers.get("content-length", 0))) > MAX_BODY_BYTES:
         raise body_too_large(f"{MAX_BODY_BYTES} bytes")
+    await exchange.ask_for_body()
     parts, size, has_more = [], 0, True
     while has_more:
-        part, has_more = await context.exchange.receive()
+        part, has_more = await exchange.receive()
         parts.append(part)
         if (size := size + len(part)) > MAX_BODY_BYTES:
             raise body_too_large(f"{MAX_BODY_BYTES} bytes")
-        context.request_memory.hold(size, expected=declared)
+        memory.hold(size, expected=declared)
     raw = b"".join(parts)
     parts.clear()
     return Request(parse_body(raw), raw)

@@ -1,6 +1,7 @@
 import asyncio
 
 import pytest
+from yarl import URL
 
 from spyreform.api.deployment import Backend
 from spyreform.api.schema import Enforcement
@@ -88,3 +89,18 @@ def support(keyless):
 @pytest.fixture
 def billing(keyless):
     return keyless.holding("sk-billing")
+
+
+@pytest.fixture
+async def connect():
+    writers = []
+
+    async def connect(rig, data):
+        reader, writer = await asyncio.open_connection("127.0.0.1", URL(rig.url).port)
+        writers.append(writer)
+        writer.write(data)
+        return reader, writer
+
+    yield connect
+    for writer in writers:
+        writer.transport.abort()

@@ -156,7 +156,7 @@ async def test_bad_words_never_reach_the_engine(rig):
 
 async def test_answers_are_sent_without_waiting_for_an_acknowledgement(rig):
     await rig.post(CHAT)
-    [connection] = rig.connections
+    [connection] = rig.api.connections
     assert connection.transport.get_extra_info("socket").getsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY)
 
 

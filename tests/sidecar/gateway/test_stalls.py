@@ -1,50 +1,16 @@
 """Clients that stop sending or reading."""
 
 import asyncio
-import contextlib
-import json
 
 import pytest
-from yarl import URL
 
 from spyreform.verdict import Policy
 from spyreform_sidecar.settings import Limits
-from tests.harness.gateway import CHAT, GOOD, hold_answers, request_for, running_gateway, until
+from tests.harness.gateway import CHAT, GOOD, hold_answers, running_gateway, until
+from tests.harness.wire import head, read_until_closed, whole_request
 from tests.scripted_engine import Refusal, Reply
 
 impatient = pytest.mark.parametrize("limits", [Limits(stall_seconds=0.3)], ids=["impatient"])
-
-
-@pytest.fixture
-async def connect():
-    writers = []
-
-    async def connect(rig, data):
-        reader, writer = await asyncio.open_connection("127.0.0.1", URL(rig.url).port)
-        writers.append(writer)
-        writer.write(data)
-        return reader, writer
-
-    yield connect
-    for writer in writers:
-        writer.transport.abort()
-
-
-def head(length, path=CHAT):
-    headers = f"Host: a\r\nAuthorization: Bearer sk-support\r\nContent-Length: {length}"
-    return f"POST {path} HTTP/1.1\r\n{headers}\r\n\r\n".encode()
-
-
-def whole_request(**fields):
-    body = json.dumps(request_for(CHAT, "scripted") | fields).encode()
-    return head(len(body)) + body
-
-
-async def read_until_closed(reader):
-    async with asyncio.timeout(20):
-        with contextlib.suppress(ConnectionResetError):
-            return await reader.read()
-    return b""
 
 
 @pytest.mark.parametrize("sent", [b"", b"POST /v1/chat", head(100)[:-2]])
@@ -84,8 +50,8 @@ async def test_a_refused_upload_cannot_stall_either(rig, connect):
 @impatient
 async def test_a_trickle_is_a_stall(rig, connect, begun):
     _, writer = await connect(rig, begun)
-    await until(lambda: rig.connections)
-    await until(lambda: not rig.connections or writer.write(b"a"), timeout=10)
+    await until(lambda: rig.api.connections)
+    await until(lambda: not rig.api.connections or writer.write(b"a"), timeout=10)
     assert not rig.gateway.in_flight
 
 
@@ -122,7 +88,7 @@ async def test_a_reader_that_has_stopped_is_dropped(rig, engine, connect, stream
 
     await connect(rig, whole_request(stream=stream))
     await until(lambda: engine.requests)
-    await until(lambda: not rig.connections and not engine.active)
+    await until(lambda: not rig.api.connections and not engine.active)
 
     assert await rig.metric("spyreform_requests_total", outcome="cancelled") == 1
     assert await rig.metric("spyreform_bytes_in_flight") == 0
@@ -145,3 +111,14 @@ async def test_a_reader_that_is_behind_holds_no_slot(engine, analyzer, connect, 
 
         async with asyncio.timeout(10):  # Less than it takes to drop it as stalled.
             assert (await rig.post()).status == 200
+
+
+@impatient
+async def test_a_pipelined_upload_does_not_stall_while_it_waits_for_its_turn(rig, engine, connect):
+    release = hold_answers(engine)
+    reader, _ = await connect(rig, whole_request() + whole_request("Connection: close", user="a" * 1_000_000))
+    stalled, _ = await connect(rig, b"")
+    await read_until_closed(stalled)
+    release.set()
+
+    assert (await read_until_closed(reader)).count(b"HTTP/1.1 200") == 2

@@ -188,4 +188,4 @@ async def test_what_a_client_has_yet_to_read_is_bounded(rig, engine):
     async with rig.http.post(rig.url + CHAT, json=body) as reply:
         await until(lambda: not engine.active)
         assert b'"code": "answer_too_large"' in (await reply.read())[-1000:]
-    await until(lambda: not rig.connections)
+    await until(lambda: not rig.api.connections)

@@ -18,7 +18,7 @@ def begin_attempt(context: RequestContext, plan: Plan) -> None:
     """The engine has taken the request."""
     context.attempts += 1
     if plan.guarded:
-        context.exchange.set_headers((b"x-spyreform-attempts", b"%d" % context.attempts))
+        context.exchange.headers["x-spyreform-attempts"] = str(context.attempts)
 
 
 async def read_whole(context: RequestContext, response: aiohttp.ClientResponse) -> bytes:

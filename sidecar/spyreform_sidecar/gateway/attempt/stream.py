@@ -44,7 +44,7 @@ class StreamRelay:
             self._sort(data)
         finally:
             # The engine is read on while the client is behind, or a slow reader would hold its slot.
-            while self._has_output and self._due and not exchange.peer.is_behind():
+            while self._has_output and self._due and not exchange.is_behind:
                 await present_events(exchange, transcript.present(self._next_due()))
         kept = len(self._unfinished_event) + self._unsent_bytes + transcript.characters
         self._context.answer_memory.keep_answer(kept)

@@ -129,9 +129,9 @@ class NamedSchema:
         self, key: str, definition: Definition, engine: EngineConstraint, checks: Sequence[Check]
     ) -> None:
         self.format = AnswerFormat(definition.constraint, engine, checks, key.partition("/")[2])
-        self.headers = [(b"x-spyreform-schema", f"{key}@{definition.revision}".encode())]
+        self.headers = {"x-spyreform-schema": f"{key}@{definition.revision}"}
         if definition.deprecated:
-            self.headers.append((b"x-spyreform-deprecated", _header_text(definition.deprecated)))
+            self.headers["x-spyreform-deprecated"] = _header_text(definition.deprecated)
         self._definition = definition
 
     def apply(self, plan: Plan, body: Json) -> None:
@@ -145,7 +145,7 @@ class NamedSchema:
                 body[dialect.limit_fields[0]] = generation.max_tokens
 
 
-def _header_text(message: str) -> bytes:
+def _header_text(message: str) -> str:
     """On one line, percent-encoded outside ASCII, and cut between characters."""
     text = ""
     for character in " ".join(message.split()):
@@ -153,7 +153,7 @@ def _header_text(message: str) -> bytes:
         if len(longer) > MAX_HEADER_BYTES:
             break
         text = longer
-    return text.strip().encode()
+    return text.strip()
 
 
 def describe_in_prompt(definition: Definition, dialect: Dialect, body: Json) -> None:

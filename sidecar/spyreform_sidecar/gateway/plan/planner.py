@@ -112,7 +112,7 @@ class Planner:
         served = require_served(entry)
         context.deprecated = bool(served.definition.deprecated)
         named = self.named(plan.schema, served)
-        context.exchange.headers += named.headers
+        context.exchange.headers |= named.headers
         named.apply(plan, request.body)
         request.edited = True
         return named.format

@@ -11,7 +11,7 @@ from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
 
 from spyreform_sidecar.engine.client import EngineClient
 from spyreform_sidecar.engine.queue import EngineQueue
-from spyreform_sidecar.gateway.connection import Exchange
+from spyreform_sidecar.gateway.exchange import Exchange
 
 LOAD_ROUTE = "/metrics"
 PICKER_METRICS = (

@@ -5,6 +5,7 @@ from spyreform_sidecar.gateway.bodies import dump_body
 from spyreform_sidecar.gateway.context import RequestContext
 from spyreform_sidecar.gateway.dialects.choices import Chat, Completions
 from spyreform_sidecar.gateway.dialects.messages import Messages
+from spyreform_sidecar.gateway.exchange import HttpExchange
 from spyreform_sidecar.gateway.plan.isolation import isolate
 from spyreform_sidecar.gateway.plan.names import (
     SchemaView,
@@ -20,17 +21,19 @@ _TOKENIZE, _DETOKENIZE, _COUNT_TOKENS = "/tokenize", "/detokenize", "/v1/message
 TOKEN_ROUTES = (_TOKENIZE, _DETOKENIZE, _COUNT_TOKENS)
 
 
-async def relay_tokens(context: RequestContext, path: str, services: Services, admission: Admission) -> None:
-    payload = await _payload(context, path, services)
+async def relay_tokens(
+    exchange: HttpExchange, context: RequestContext, services: Services, admission: Admission
+) -> None:
+    payload = await _payload(exchange, context, services)
     admission.acquire(context, 1, spends_tokens=False)
-    async with services.engine.relay(path, payload, context.exchange.forwarded_headers()) as response:
-        await pass_through(context.exchange, response)
+    async with services.engine.relay(exchange.path, payload, exchange.forwarded_headers()) as response:
+        await pass_through(exchange, response)
 
 
-async def _payload(context: RequestContext, path: str, services: Services) -> bytes:
+async def _payload(exchange: HttpExchange, context: RequestContext, services: Services) -> bytes:
     """A model may name a schema here too. The count then includes what that schema adds to the prompt."""
-    request = await read_request(context)
-    body = request.body
+    request = await read_request(exchange, context.request_memory)
+    body, path = request.body, exchange.path
     dialect = Messages() if path == _COUNT_TOKENS else Chat() if "messages" in body else Completions()
     if context.authenticated:
         isolate(request, dialect, context.tenant)

@@ -15,16 +15,14 @@ log = logging.getLogger("spyreform_sidecar.gateway")
 
 FLUSH_SECONDS = 0.1
 
-_Client = tuple[str, int] | None
-
 
 class AccessLog:
     """Writes in batches, in the format of the other logs. `logging` is too slow for every request."""
 
     def __init__(self) -> None:
-        self._ended: list[tuple[RequestContext, str, _Client, float, float]] = []
+        self._ended: list[tuple[RequestContext, str, str | None, float, float]] = []
 
-    def add(self, context: RequestContext, route: str, client: _Client, seconds: float) -> None:
+    def add(self, context: RequestContext, route: str, client: str | None, seconds: float) -> None:
         if not self._ended:
             asyncio.get_running_loop().call_later(FLUSH_SECONDS, self.flush)
         self._ended.append((context, route, client, seconds, time.time()))
@@ -39,14 +37,14 @@ def _level(context: RequestContext) -> int:
     return logging.WARNING if context.outcome is Outcome.ERROR else logging.INFO
 
 
-def _line(context: RequestContext, route: str, client: _Client, seconds: float, end: float) -> bytes:
+def _line(context: RequestContext, route: str, client: str | None, seconds: float, end: float) -> bytes:
     return to_json(
         {
             "level": logging.getLevelName(_level(context)),
             "logger": log.name,
             "message": "request",
             "request_id": context.exchange.request_id,
-            "client": client and client[0],
+            "client": client,
             "tenant": context.tenant,
             "route": route,
             "schema": context.schema,
