@@ -1,6 +1,6 @@
 """Counts how many failed answers of a real model a second attempt mends, told of the fault and not.
 
-python -m benchmarks.retries [--prompts 12]
+python -m benchmarks.retries [--prompts 12] [--model FOLDER]
 """
 
 import argparse
@@ -9,6 +9,7 @@ import random
 from collections import Counter
 from collections.abc import AsyncIterator, Callable
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import aiohttp
@@ -132,8 +133,9 @@ def main() -> None:
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
     parser.add_argument("--prompts", type=int, default=12, help="for each task and temperature")
+    parser.add_argument("--model", type=Path, help="a model's folder (default: SmolLM2-135M-Instruct)")
     options = parser.parse_args()
-    with start_engine(smollm_model()) as engine:
+    with start_engine(options.model or smollm_model()) as engine:
         asyncio.run(measure(engine.url, engine.model, options.prompts))
 
 
