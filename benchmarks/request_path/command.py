@@ -71,6 +71,7 @@ async def _compare(options: argparse.Namespace, folder: Path) -> AsyncIterator[l
             proxies["nginx"] = await start(contenders.nginx(*place, options.nginx))
 
         if "requests" in options.only:
+            proxies["bare on aiohttp"] = await start(contenders.bare(*place, "aiohttp"))
             if options.litellm:
                 proxies["LiteLLM"] = await start(contenders.litellm(*place, options.litellm))
             yield await measurements.request_cost(traffic, proxies, 3 * options.rounds)

@@ -81,9 +81,9 @@ class Contender:
 Starting = contextlib.AbstractAsyncContextManager[Contender]
 
 
-def bare(folder: Path, engine_url: str) -> Starting:
+def bare(folder: Path, engine_url: str, server: str = "asgi") -> Starting:
     [port] = free_ports(1)
-    return _running(folder, port, [*_PROXIES, "bare", port, engine_url])
+    return _running(folder, port, [*_PROXIES, server, port, engine_url])
 
 
 def sidecar(folder: Path, engine_url: str, schemas: Mapping[str, Any], *, keyed: bool = True) -> Starting:

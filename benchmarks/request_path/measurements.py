@@ -78,6 +78,7 @@ async def request_cost(traffic: Traffic, contenders: dict[str, Contender], round
         costs.row("Request: by name, one schema", "sidecar", "bare", 1.5),
         costs.row("Request: by name, three rules", "rules", "bare", 2),
         costs.row("Request: by name, 2,000 schemas", "full sidecar", "sidecar", 1.1),
+        costs.row("Request: by name, against a proxy on its own server", "sidecar", "bare on aiohttp"),
         *(costs.row(f"Request: {name}", name, "bare") for name in ("nginx", "LiteLLM") if name in loads),
     ]
 

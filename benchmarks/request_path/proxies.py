@@ -1,4 +1,4 @@
-"""The two Python proxies under test, each a process: `bare PORT ENGINE_URL`, or `sidecar` and its flags."""
+"""The Python proxies, each a process: `asgi|aiohttp PORT ENGINE_URL`, or `sidecar` and its flags."""
 
 import asyncio
 import sys
@@ -6,6 +6,7 @@ from typing import Any
 from unittest.mock import patch
 
 import uvicorn
+from aiohttp import web
 
 import spyreform_sidecar.main
 from spyreform.api.deployment import Backend, FoundVersions
@@ -28,7 +29,7 @@ class _TrustingAnalyzer(AnalyzerPool):
         return Verdict(engine=lowered, enforcement=Enforcement.FULL)
 
 
-async def run_bare(port: int, engine_url: str) -> None:
+async def run_asgi(port: int, engine_url: str) -> None:
     """Passes bytes and nothing else, as a plain ASGI app with the gateway's client."""
 
     async def app(scope: Any, receive: Any, send: Any) -> None:
@@ -64,8 +65,20 @@ async def run_bare(port: int, engine_url: str) -> None:
         await uvicorn.Server(config).serve()
 
 
+async def run_aiohttp(port: int, engine_url: str) -> None:
+    """The same on the gateway's server, and for whole answers only."""
+
+    async def handle(request: web.BaseRequest) -> web.Response:
+        async with engine.relay("/v1/chat/completions", await request.read(), {}) as reply:
+            return web.Response(body=await reply.read(), status=reply.status, content_type=reply.content_type)
+
+    async with EngineClient(engine_url) as engine:
+        server = web.Server(handle, access_log=None)
+        await (await asyncio.get_running_loop().create_server(server, "127.0.0.1", port)).serve_forever()
+
+
 if __name__ == "__main__":
-    if sys.argv.pop(1) == "bare":
+    if run_bare := {"asgi": run_asgi, "aiohttp": run_aiohttp}.get(sys.argv.pop(1)):
         asyncio.run(run_bare(int(sys.argv[1]), sys.argv[2]))
     else:
         with patch.object(spyreform_sidecar.main, "AnalyzerPool", _TrustingAnalyzer):

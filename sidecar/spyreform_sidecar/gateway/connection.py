@@ -5,6 +5,7 @@ It is aiohttp's and not uvicorn, whose only parser for IBM Z costs as much as al
 
 import asyncio
 import contextlib
+import re
 import socket
 from collections.abc import AsyncIterator, Awaitable, Callable
 
@@ -22,6 +23,10 @@ IDLE_SECONDS = 620
 """Longer than clients and load balancers keep an idle connection, so that they close it first."""
 SHUTDOWN_SECONDS = 5
 SERVER_NAME = "spyreform"
+
+# Some clients send these twice, which aiohttp refuses. Nothing here reads them, and no JSON can match, so
+# their names get another first letter.
+_REPEATED_HEADERS = re.compile(rb"\n(?i:u(?=ser-agent:)|c(?=ontent-type:))")
 
 Handler = Callable[[web.BaseRequest], Awaitable[web.StreamResponse]]
 
@@ -100,7 +105,7 @@ class _Connection(web.RequestHandler):
 
     def data_received(self, data: bytes) -> None:
         in_head, queued = self._body.is_eof(), len(self._messages)
-        super().data_received(data)
+        super().data_received(_REPEATED_HEADERS.sub(b"\nx", data) if in_head else data)
         if self._upgraded:  # To a WebSocket. aiohttp would parse what follows elsewhere, with no timer.
             super().close()
         if len(self._messages) > queued:

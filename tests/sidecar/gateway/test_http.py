@@ -27,8 +27,9 @@ def nothing_is_logged_as_an_error(caplog):
         [f"X-Mesh-{number}: a" for number in range(MAX_HEADERS - 10)],
         ["X-Request-Id: caf\xe9", "Baggage: name=caf\xe9", "X-Api-Key: \xff"],
         ["Expect: 100-continue"],
+        ["User-Agent: a", "user-agent: b", *["Content-Type: application/json"] * 2],
     ],
-    ids=["h2c", "long cookie", "many headers", "latin-1", "does not wait"],
+    ids=["h2c", "long cookie", "many headers", "latin-1", "does not wait", "repeats"],
 )
 @pytest.mark.parametrize("body_comes_later", [False, True])
 async def test_a_request_and_the_next_are_answered(support, connect, headers, body_comes_later):
