@@ -10,7 +10,7 @@ from spyreform.documents import compact_json
 from spyreform.pointers import child, follow
 from spyreform.rules import Expression
 from spyreform.rules.answers import read_json
-from spyreform.rules.shapes import schema_type
+from spyreform.rules.schema_types import schema_type
 from spyreform.rules.types import Type
 
 _FIELD_PATH = re.compile(r"\w+(?:\.\w+)*")

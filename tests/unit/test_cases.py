@@ -5,7 +5,7 @@ import pytest
 from spyreform.api.schema import Case, StructuredSchemaSpec
 from spyreform.constraint import Constraint, Kind
 from spyreform.definition import Definition
-from spyreform.evaluation import Judge, Mismatch, is_enough, messages_of
+from spyreform.evaluation import Grader, Mismatch, is_enough, messages_of
 from spyreform.findings import ConstraintError
 
 SCHEMA = '{"properties": {"a": {"properties": {"b": {}}}, "c": {}}}'
@@ -51,27 +51,27 @@ def refusal(*cases):
     ],
 )
 def test_expected_fields_are_compared_as_values(expect, answer, summary):
-    mismatch = Judge(case(expect=expect), JSON).mismatch(answer)
+    mismatch = Grader(case(expect=expect), JSON).mismatch(answer)
     assert (mismatch and mismatch.summary) == summary
 
 
 def test_values_are_for_reports_and_stay_out_of_the_summary():
-    mismatch = Judge(case(expect="{a: {b: secret}, c: 1}"), JSON).mismatch('{"a": {"b": "private"}}')
+    mismatch = Grader(case(expect="{a: {b: secret}, c: 1}"), JSON).mismatch('{"a": {"b": "private"}}')
     assert mismatch == Mismatch(
         "/a/b differs, /c is missing", '/a/b: "secret", /c: 1', '/a/b: "private", /c: missing'
     )
 
 
 def test_another_constraint_expects_the_whole_text():
-    judge = Judge(case(expect="true\n"), WORDS)
-    assert [judge.mismatch(text) for text in ("true", "true\n")] == [None, None]
-    assert judge.mismatch("truer") == Mismatch("the text differs", '"true"', '"truer"')
+    grader = Grader(case(expect="true\n"), WORDS)
+    assert [grader.mismatch(text) for text in ("true", "true\n")] == [None, None]
+    assert grader.mismatch("truer") == Mismatch("the text differs", '"true"', '"truer"')
 
 
 def test_every_assertion_must_hold_beside_what_is_expected():
-    judge = Judge(case(expect="a: 1", **{"assert": ["has(self.c)", "self.c['secret'] == 0.1 + 0.2"]}), JSON)
+    grader = Grader(case(expect="a: 1", **{"assert": ["has(self.c)", "self.c['secret'] == 0.1 + 0.2"]}), JSON)
     answers = ['{"a": 1, "c": {"secret": 0.3}}', '{"a": 2}', '{"a": 1}', '{"a": 1, "c": {}}']
-    assert [(found := judge.mismatch(each)) and found.summary for each in answers] == [
+    assert [(found := grader.mismatch(each)) and found.summary for each in answers] == [
         None,
         "/a differs",
         "assert 1 does not hold",
@@ -80,9 +80,9 @@ def test_every_assertion_must_hold_beside_what_is_expected():
 
 
 def test_an_assertion_about_a_text_reads_it_as_it_is():
-    judge = Judge(case(**{"assert": ["self.startsWith('t')"]}), WORDS)
-    assert judge.mismatch("true") is None
-    assert judge.mismatch("false") == Mismatch(
+    grader = Grader(case(**{"assert": ["self.startsWith('t')"]}), WORDS)
+    assert grader.mismatch("true") is None
+    assert grader.mismatch("false") == Mismatch(
         "assert 1 does not hold", "self.startsWith('t')", "it is false"
     )
 

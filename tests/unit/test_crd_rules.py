@@ -6,7 +6,7 @@ import yaml
 from spyreform.api.crd import definitions
 from spyreform.api.schema import StructuredSchemaSpec
 from spyreform.rules import Expression
-from spyreform.rules.shapes import schema_type
+from spyreform.rules.schema_types import schema_type
 from spyreform.schema.keywords import subschemas
 from spyreform_cli.admission import admit
 from spyreform_cli.manifests import ManifestError, manifests_in

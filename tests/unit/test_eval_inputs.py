@@ -9,7 +9,7 @@ from spyreform_cli.api_client import ApiReply
 from spyreform_cli.errors import CliError
 from spyreform_cli.eval.case_files import read_cases
 from spyreform_cli.eval.client import retry_after
-from spyreform_cli.eval.statistics import chance_of_split, wilson_interval
+from spyreform_cli.eval.statistics import mcnemar_p_value, wilson_interval
 from tests.harness.evaluating import evaluate, write_schema
 
 ANY = Constraint(kind=Kind.JSON, text="{}")
@@ -48,18 +48,18 @@ def test_a_table_may_have_empty_cells_and_a_column_called_message(tmp_path):
         "message": "Mail 7",
     }
 
-    [judge] = cases_in(tmp_path, json.dumps(row))
+    [grader] = cases_in(tmp_path, json.dumps(row))
 
-    assert (judge.case.name, judge.mismatch("1")) == ("line-1", None)
+    assert (grader.case.name, grader.mismatch("1")) == ("line-1", None)
 
 
 @pytest.mark.parametrize(("label", "text"), [(42, "42"), (True, "true"), ("", "")])
 def test_a_text_constraints_label_need_not_be_quoted(tmp_path, label, text):
     line = json.dumps({"prompt": "Go", "expect": label})
 
-    [judge] = cases_in(tmp_path, line, Constraint(kind=Kind.REGEX, text=".*"))
+    [grader] = cases_in(tmp_path, line, Constraint(kind=Kind.REGEX, text=".*"))
 
-    assert judge.mismatch(text) is None and judge.mismatch("other")
+    assert grader.mismatch(text) is None and grader.mismatch("other")
 
 
 @pytest.mark.parametrize(
@@ -121,13 +121,13 @@ def test_the_interval_is_wilsons():
 
 
 def test_the_chance_of_a_split_is_that_of_coin_tosses():
-    assert [chance_of_split(*split) for split in ((0, 0), (6, 0), (1, 9), (3, 3))] == [
+    assert [mcnemar_p_value(*split) for split in ((0, 0), (6, 0), (1, 9), (3, 3))] == [
         1,
         2 / 64,
         22 / 1024,
         1,
     ]
-    assert 0 < chance_of_split(5000, 5300) < 0.01
+    assert 0 < mcnemar_p_value(5000, 5300) < 0.01
 
 
 def test_retry_after_is_seconds_or_a_date():

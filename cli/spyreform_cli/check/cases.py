@@ -5,7 +5,7 @@ from dataclasses import replace
 from spyreform.api.deployment import Backend
 from spyreform.definition import Definition
 from spyreform.evaluation import is_enough
-from spyreform.evaluation.hopeless import hopeless_cases
+from spyreform.evaluation.unsatisfiable import unsatisfiable_cases
 from spyreform_cli.results import LocatedFinding, Result, case_line
 
 
@@ -14,14 +14,14 @@ def with_case_findings(result: Result, definition: Definition, backends: set[Bac
     # The verdict has shown by now that the constraint can be worked on within bounds.
     if not (cases and result.enforcement):
         return result
-    hopeless = hopeless_cases(
+    unsatisfiable = unsatisfiable_cases(
         cases, definition.constraint, writes_undeclared=Backend.XGRAMMAR not in backends
     )
-    may_pass = is_enough(len(cases) - len(hopeless), len(cases), needed)
+    may_pass = is_enough(len(cases) - len(unsatisfiable), len(cases), needed)
     severity = {"severity": "warning" if may_pass else "error"}
     found = [
         LocatedFinding(each.finding.model_copy(update=severity), case_line(result.manifest, each))
-        for each in hopeless
+        for each in unsatisfiable
     ]
     result = replace(result, findings=found + result.findings)
     return result if may_pass else replace(result, enforcement=None, engine=None)

@@ -11,7 +11,7 @@ from pydantic import ValidationError
 from spyreform.api.schema import Case
 from spyreform.constraint import Constraint, Kind
 from spyreform.documents import compact_json, strict_json
-from spyreform.evaluation import Judge
+from spyreform.evaluation import Grader
 from spyreform_cli.errors import CliError
 from spyreform_cli.manifests import read_texts
 from spyreform_cli.terminal import tell
@@ -25,13 +25,13 @@ _PROMPT_FIELDS = {"prompt", "messages"}
 _OTHER_NAMES = {"input": "prompt", "question": "prompt", "output": "expect", "answer": "expect"}
 
 
-def read_cases(file: Path, constraint: Constraint) -> list[Judge]:
+def read_cases(file: Path, constraint: Constraint) -> list[Grader]:
     """Raises CliError, with a line for each of the first faults."""
     if file.is_dir():
         raise CliError(f"{file}: This is a folder. --cases takes one file.")
     [(name, text)] = read_texts([file])
     _refuse_other_layouts(name, text)
-    judges, faults, ignored = [], [], set[str]()
+    graders, faults, ignored = [], [], set[str]()
     first_lines: dict[str, int] = {}
     for number, line in enumerate(_LINE_END.split(text), 1):
         if not line.strip():
@@ -42,18 +42,18 @@ def read_cases(file: Path, constraint: Constraint) -> list[Judge]:
             case = _case({"name": f"line-{number}"} | fields, constraint.kind)
             if (first := first_lines.setdefault(case.name, number)) != number:
                 raise ValueError(f"The case {case.name!r} is also on line {first}. Rename one of them.")
-            judges.append(Judge(case, constraint))
+            graders.append(Grader(case, constraint))
         except ValueError as error:
             faults.append(f"{name}:{number}: {error}")
     if len(faults) > MAX_FAULTS:
         faults[MAX_FAULTS:] = [f"{name}: {len(faults) - MAX_FAULTS} more lines have faults."]
     if faults:
         raise CliError(*faults)
-    if not judges:
+    if not graders:
         raise CliError(f"{name}: It holds no case.")
     if ignored:
         tell(f"{name}: These fields are ignored: {', '.join(sorted(ignored))}.")
-    return judges
+    return graders
 
 
 def _refuse_other_layouts(name: str, text: str) -> None:

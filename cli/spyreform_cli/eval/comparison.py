@@ -4,7 +4,7 @@ from typing import Self
 
 from spyreform.model import Model
 from spyreform_cli.eval.runs import CaseResult, Run, Score
-from spyreform_cli.eval.statistics import chance_of_split
+from spyreform_cli.eval.statistics import mcnemar_p_value
 
 
 class Changes(Model):
@@ -32,7 +32,7 @@ class Changes(Model):
             broken=broken,
             mended=mended,
             left_out=list(dict.fromkeys(left_out)),
-            p_value=chance_of_split(len(broken), len(mended)),
+            p_value=mcnemar_p_value(len(broken), len(mended)),
         )
 
 

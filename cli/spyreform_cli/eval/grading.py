@@ -3,7 +3,7 @@
 import re
 from typing import Any
 
-from spyreform.evaluation import Judge, Mismatch
+from spyreform.evaluation import Grader, Mismatch
 from spyreform_cli.api_client import ApiReply
 from spyreform_cli.eval.local_check import LocalCheck
 from spyreform_cli.eval.runs import CaseResult, Sending
@@ -16,7 +16,7 @@ _WITHHELD = {
 }
 
 
-def grade(reply: ApiReply, judge: Judge, check: LocalCheck, sending: Sending) -> CaseResult | None:
+def grade(reply: ApiReply, grader: Grader, check: LocalCheck, sending: Sending) -> CaseResult | None:
     """None if the reply holds nothing that the model wrote."""
     warnings = re.findall(r"[^\s,]+", reply.headers.get("X-Spyreform-Warnings", ""))
     mismatch: Mismatch | None
@@ -31,12 +31,12 @@ def grade(reply: ApiReply, judge: Judge, check: LocalCheck, sending: Sending) ->
         mismatch = _CUT_OFF if choice.get("finish_reason") == "length" else None
         if not mismatch and sending is not Sending.NAME:
             mismatch, warnings = check.run(answer)
-        mismatch = mismatch or judge.mismatch(answer)
+        mismatch = mismatch or grader.mismatch(answer)
     else:
         return None
     attempts = reply.headers.get("X-Spyreform-Attempts", "")
     return CaseResult(
-        name=judge.case.name,
+        name=grader.case.name,
         passed=mismatch is None,
         output=text,
         reason=mismatch and f"{mismatch.summary}; expected {mismatch.expected}; actual {mismatch.actual}",

@@ -55,7 +55,7 @@ async def run_suites(
         # All are looked up first, so that a missing one does not end a long run.
         plans = [await _plan(client, suite, model, sending, options) for suite in suites]
         total = sum(
-            len(plan.suite.judges) * len({plan.form.way, *(each.way for each in plan.variants)})
+            len(plan.suite.graders) * len({plan.form.way, *(each.way for each in plan.variants)})
             for plan in plans
         )
         with showing_progress(model, total) as advance:

@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable
 
 from spyreform.documents import compact_json
-from spyreform.evaluation import Judge, messages_of
+from spyreform.evaluation import Grader, messages_of
 from spyreform.model import digest
 from spyreform_cli.api_client import CHAT_ROUTE, ApiClient, ApiReply, NoReplyError, ServerError
 from spyreform_cli.eval.grading import grade
@@ -37,17 +37,17 @@ class Scorer:
     async def score(self, suite: Suite, form: RequestForm) -> Score:
         """Raises InlineDeniedError."""
         cases = [
-            CaseResult(name=judge.case.name, passed=False, reason=NOT_REACHED, unanswered=True)
-            for judge in suite.judges
+            CaseResult(name=grader.case.name, passed=False, reason=NOT_REACHED, unanswered=True)
+            for grader in suite.graders
         ]
-        waiting = iter(enumerate([] if self.ended_by else suite.judges))
+        waiting = iter(enumerate([] if self.ended_by else suite.graders))
 
         async def work() -> None:
-            for index, judge in waiting:
+            for index, grader in waiting:
                 began = time.perf_counter()
-                result = await self._ask(judge, suite, form)
+                result = await self._ask(grader, suite, form)
                 seconds = round(time.perf_counter() - began, 3)
-                cases[index] = result.model_copy(update={"seconds": seconds, "digest": _digest(judge)})
+                cases[index] = result.model_copy(update={"seconds": seconds, "digest": _digest(grader)})
                 self._advance()
 
         workers = [asyncio.create_task(work()) for _ in range(min(self._concurrency, len(cases)))]
@@ -66,19 +66,19 @@ class Scorer:
         sent, described = form.way
         return Score(sent=sent, described=described, cases=cases)
 
-    async def _ask(self, judge: Judge, suite: Suite, form: RequestForm) -> CaseResult:
+    async def _ask(self, grader: Grader, suite: Suite, form: RequestForm) -> CaseResult:
         try:
-            reply = await self._client.send("POST", CHAT_ROUTE, form.body(judge.case))
+            reply = await self._client.send("POST", CHAT_ROUTE, form.body(grader.case))
         except NoReplyError as error:
-            return self._unanswered(judge, error)
-        if not (result := grade(reply, judge, suite.check, form.sending)):
+            return self._unanswered(grader, error)
+        if not (result := grade(reply, grader, suite.check, form.sending)):
             if reply.status >= 500 and reply.status != 503:
-                return self._unanswered(judge, self._client.failure(CHAT_ROUTE, reply))
-            result = self._refused(judge, reply)
+                return self._unanswered(grader, self._client.failure(CHAT_ROUTE, reply))
+            result = self._refused(grader, reply)
         self._unanswered_in_a_row = 0
         return result
 
-    def _refused(self, judge: Judge, reply: ApiReply) -> CaseResult:
+    def _refused(self, grader: Grader, reply: ApiReply) -> CaseResult:
         """A prompt that is too long fails its case, as it would fail a caller."""
         code = reply.error.get("code")
         if code == "inline_schema_denied":
@@ -91,17 +91,17 @@ class Scorer:
         if reply.status not in _ABOUT_THE_PROMPT or code in _ABOUT_THE_SCHEMA:
             raise self._client.failure(CHAT_ROUTE, reply)
         return CaseResult(
-            name=judge.case.name, passed=False, reason=f"the request is refused with {reply.refusal}"
+            name=grader.case.name, passed=False, reason=f"the request is refused with {reply.refusal}"
         )
 
-    def _unanswered(self, judge: Judge, error: ServerError) -> CaseResult:
+    def _unanswered(self, grader: Grader, error: ServerError) -> CaseResult:
         """One prompt that trips the server should not cost a long run its other results."""
         self._unanswered_in_a_row += 1
         if self._unanswered_in_a_row >= MAX_UNANSWERED_IN_A_ROW:
             raise error
-        return CaseResult(name=judge.case.name, passed=False, reason=str(error), unanswered=True)
+        return CaseResult(name=grader.case.name, passed=False, reason=str(error), unanswered=True)
 
 
-def _digest(judge: Judge) -> str:
-    expected = None if judge.case.expect is None else [judge.expected]
-    return digest(compact_json([messages_of(judge.case), expected, judge.case.assertions]).encode())
+def _digest(grader: Grader) -> str:
+    expected = None if grader.case.expect is None else [grader.expected]
+    return digest(compact_json([messages_of(grader.case), expected, grader.case.assertions]).encode())

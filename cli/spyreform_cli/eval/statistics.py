@@ -14,7 +14,7 @@ def wilson_interval(passed: int, total: int) -> tuple[float, float]:
     return round(max(0.0, centre - spread) * scale, 2), round((centre + spread) * scale, 2)
 
 
-def chance_of_split(broken: int, mended: int) -> float:
+def mcnemar_p_value(broken: int, mended: int) -> float:
     """McNemar's exact test: how often changes would fall this unevenly, if neither run were better."""
     changed = broken + mended
     tail, ways = 0, 1

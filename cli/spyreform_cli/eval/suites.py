@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from spyreform.definition import Definition
-from spyreform.evaluation import Judge
-from spyreform.evaluation.hopeless import hopeless_cases
+from spyreform.evaluation import Grader
+from spyreform.evaluation.unsatisfiable import unsatisfiable_cases
 from spyreform.findings import ConstraintError
 from spyreform_cli.errors import CliError
 from spyreform_cli.eval.case_files import read_cases
@@ -23,7 +23,7 @@ class Suite:
     manifest: SchemaManifest
     definition: Definition
     check: LocalCheck
-    judges: list[Judge]
+    graders: list[Grader]
 
 
 def read_suites(paths: Sequence[Path], names: Sequence[str], cases: Path | None) -> list[Suite]:
@@ -64,13 +64,13 @@ def _suite(manifest: SchemaManifest, cases: Path | None) -> Suite:
     except ConstraintError as error:
         raise CliError(f"{manifest.origin.place()}: {error}") from error
     if cases:
-        judges = read_cases(cases, constraint)
+        graders = read_cases(cases, constraint)
     else:
-        judges = [Judge(case, constraint) for case in definition.evaluation.cases]
-    hopeless = hopeless_cases([each.case for each in judges], constraint, writes_undeclared=True)
-    for each in hopeless[:MAX_WARNINGS]:
+        graders = [Grader(case, constraint) for case in definition.evaluation.cases]
+    unsatisfiable = unsatisfiable_cases([each.case for each in graders], constraint, writes_undeclared=True)
+    for each in unsatisfiable[:MAX_WARNINGS]:
         tell(f"{cases or manifest.origin.file}: {each}")
-    return Suite(manifest, definition, check, judges)
+    return Suite(manifest, definition, check, graders)
 
 
 def _names(manifest: SchemaManifest) -> set[str]:

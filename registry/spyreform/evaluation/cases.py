@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from spyreform.api.schema import Case
 from spyreform.constraint import Constraint
 from spyreform.documents import compact_json
-from spyreform.evaluation.judge import CaseError, Judge
+from spyreform.evaluation.grader import CaseError, Grader
 from spyreform.findings import FindingCode
 from spyreform.schema.numbers import exact
 
@@ -40,4 +40,4 @@ def check_cases(cases: Sequence[Case], constraint: Constraint) -> None:
         if case.name in names:
             raise CaseError(case, "has the name of an earlier one.", "Rename one of them.", "/name")
         names.add(case.name)
-        Judge(case, constraint)
+        Grader(case, constraint)

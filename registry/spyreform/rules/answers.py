@@ -8,7 +8,7 @@ from typing import Any
 from spyreform.constraint import Constraint, Kind
 from spyreform.rules.meter import EvaluationError
 from spyreform.rules.numbers import parse_decimal
-from spyreform.rules.shapes import answer_type
+from spyreform.rules.schema_types import answer_type
 from spyreform.rules.types import ALL_KINDS, ANY, Type
 from spyreform.rules.values import CalendarText, DurationText, TimestampText
 

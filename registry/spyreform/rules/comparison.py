@@ -7,7 +7,7 @@ from typing import Any
 from spyreform.rules.meter import EvaluationError, Meter
 from spyreform.rules.numbers import pay_for_digits
 from spyreform.rules.times import Duration, Timestamp
-from spyreform.rules.values import KINDS, NOTHING, Maybe, TimestampText, TimeText, Url, kind_of
+from spyreform.rules.values import KINDS, NO_VALUE, OptionalValue, TimestampText, TimeText, Url, kind_of
 
 _NUMBERS = (int, Fraction)
 _TIMES = (Timestamp, Duration)
@@ -31,9 +31,9 @@ def equal(meter: Meter, left: Any, right: Any) -> bool:
         return len(left) == len(right) and _equal_members(meter, left, right)
     elif kind is Url:
         meter.read(len(left.text))
-    elif kind is Maybe:
+    elif kind is OptionalValue:
         meter.spend(4)
-        return left is right or (NOTHING not in (left, right) and equal(meter, left.value, right.value))
+        return left is right or (NO_VALUE not in (left, right) and equal(meter, left.value, right.value))
     return bool(left == right)
 
 
@@ -99,7 +99,7 @@ def _fingerprint(meter: Meter, value: Any) -> Hashable:
         return "list", tuple(_fingerprint(meter, item) for item in value)
     if kind is dict:
         return frozenset((_fingerprint(meter, key), _fingerprint(meter, item)) for key, item in value.items())
-    if kind is Maybe and value is not NOTHING:
+    if kind is OptionalValue and value is not NO_VALUE:
         return "optional", _fingerprint(meter, value.value)
     if isinstance(value, str | bytes):
         meter.read(len(value))

@@ -10,7 +10,7 @@ from spyreform.rules.macros import Compiled, Loop, put, short_circuit, truth
 from spyreform.rules.meter import Meter
 from spyreform.rules.times import Duration
 from spyreform.rules.types import DOUBLE
-from spyreform.rules.values import NOTHING, TYPE_NAMES, as_optional, unescaped
+from spyreform.rules.values import NO_VALUE, TYPE_NAMES, as_optional, unescaped
 
 
 def compile_tree(node: syntax.Node, scope: tuple[str, ...] = ("self",)) -> Compiled:
@@ -30,7 +30,7 @@ def compile_tree(node: syntax.Node, scope: tuple[str, ...] = ("self",)) -> Compi
             return _select(parts[0], node.name, node.is_optional)
         case syntax.Has():
             optional = _select(parts[0], node.name, is_optional=True)
-            return lambda meter: optional(meter) is not NOTHING
+            return lambda meter: optional(meter) is not NO_VALUE
         case syntax.Index(is_optional=is_optional):
             holder, key = parts
             return lambda meter: access.element(meter, holder(meter), key(meter), is_optional)
@@ -107,7 +107,7 @@ def _or_zero(part: Compiled, zero: Any, meter: Meter) -> Any:
 
 
 def _fall_back(first: Compiled, second: Compiled, unwraps: bool, meter: Meter) -> Any:
-    if (optional := as_optional(meter, first(meter))) is NOTHING:
+    if (optional := as_optional(meter, first(meter))) is NO_VALUE:
         return second(meter)
     return optional.value if unwraps else optional
 
@@ -117,7 +117,7 @@ def _list(parts: list[tuple[Compiled, bool]], meter: Meter) -> list[Any]:
     for part, is_optional in parts:
         if not is_optional:
             items.append(part(meter))
-        elif (optional := as_optional(meter, part(meter))) is not NOTHING:
+        elif (optional := as_optional(meter, part(meter))) is not NO_VALUE:
             items.append(optional.value)
     return items
 
@@ -128,6 +128,6 @@ def _map(parts: list[tuple[Compiled, Compiled, bool]], meter: Meter) -> dict[Any
     for key, part, is_optional in parts:
         if not is_optional:
             put(meter, entries, key(meter), part(meter))
-        elif (optional := as_optional(meter, part(meter))) is not NOTHING:
+        elif (optional := as_optional(meter, part(meter))) is not NO_VALUE:
             put(meter, entries, key(meter), optional.value)
     return entries

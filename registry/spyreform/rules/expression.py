@@ -9,7 +9,7 @@ from spyreform.rules.evaluator import compile_tree
 from spyreform.rules.macros import truth
 from spyreform.rules.meter import MAX_COST, CostExceededError, EvaluationError, Meter
 from spyreform.rules.parser import parse
-from spyreform.rules.shapes import answer_type
+from spyreform.rules.schema_types import answer_type
 from spyreform.rules.syntax import SourceError
 from spyreform.rules.types import Type
 

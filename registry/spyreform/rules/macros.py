@@ -6,7 +6,7 @@ from typing import Any
 
 from spyreform.rules.library.lists import sorted_by
 from spyreform.rules.meter import EvaluationError, Meter
-from spyreform.rules.values import NOTHING, Maybe, as_optional, from_key, kind_of, to_key
+from spyreform.rules.values import NO_VALUE, OptionalValue, as_optional, from_key, kind_of, to_key
 
 Compiled = Callable[[Meter], Any]
 
@@ -101,15 +101,15 @@ class Loop:
         meter.variables[self.slot] = self.source(meter)
         return self.body(meter)
 
-    def optional_map(self, meter: Meter) -> Maybe:
-        return Maybe(self.body(meter)) if self._bind_content(meter) else NOTHING
+    def optional_map(self, meter: Meter) -> OptionalValue:
+        return OptionalValue(self.body(meter)) if self._bind_content(meter) else NO_VALUE
 
     def optional_flat_map(self, meter: Meter) -> Any:
-        return self.body(meter) if self._bind_content(meter) else NOTHING
+        return self.body(meter) if self._bind_content(meter) else NO_VALUE
 
     def _bind_content(self, meter: Meter) -> bool:
         meter.variables[self.slot] = (optional := as_optional(meter, self.source(meter))).value
-        return optional is not NOTHING
+        return optional is not NO_VALUE
 
 
 BY_NAME: dict[str, Callable[[Loop, Meter], Any]] = {

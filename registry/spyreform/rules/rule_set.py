@@ -8,7 +8,7 @@ from spyreform.constraint import Constraint, Kind
 from spyreform.findings import ConstraintError, FindingCode
 from spyreform.rules.answers import read_json
 from spyreform.rules.expression import Expression, ExpressionError
-from spyreform.rules.shapes import answer_type
+from spyreform.rules.schema_types import answer_type
 from spyreform.rules.types import ANY
 
 

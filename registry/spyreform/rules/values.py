@@ -12,13 +12,13 @@ from spyreform.rules.times import Duration, Timestamp, parse_duration, parse_tim
 
 
 @dataclass(frozen=True, slots=True)
-class Maybe:
-    """CEL's optional. The only empty one is NOTHING."""
+class OptionalValue:
+    """CEL's optional. The only empty one is NO_VALUE."""
 
     value: Any
 
 
-NOTHING = Maybe(object())
+NO_VALUE = OptionalValue(object())
 
 
 @dataclass(frozen=True, slots=True)
@@ -95,7 +95,7 @@ KINDS: dict[type, str] = {
     Url: "url",
     Ip: "ip",
     Cidr: "cidr",
-    Maybe: "optional_type",
+    OptionalValue: "optional_type",
     TypeName: "type",
 }
 TYPE_NAMES = {kind: TypeName(kind) for kind in set(KINDS.values()) - {"url", "ip", "cidr"}}
@@ -115,8 +115,8 @@ def unescaped(name: str) -> str:
     return _ESCAPED.sub(lambda found: _UNESCAPED.get(found[1]) or found[2], name)
 
 
-def as_optional(meter: Meter, value: Any) -> Maybe:
-    if type(value) is not Maybe:
+def as_optional(meter: Meter, value: Any) -> OptionalValue:
+    if type(value) is not OptionalValue:
         raise meter.fail(f"{kind_of(value)} is not an optional")
     return value
 

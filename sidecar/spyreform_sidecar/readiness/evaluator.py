@@ -8,8 +8,8 @@ import aiohttp
 
 from spyreform.api.schema import Case, EvaluationResult, FailedCase, SchemaState, Validation
 from spyreform.definition import Definition
-from spyreform.evaluation import Judge, messages_of
-from spyreform.evaluation.judge import ASSERT_FAILS
+from spyreform.evaluation import Grader, messages_of
+from spyreform.evaluation.grader import ASSERT_FAILS
 from spyreform.report import MAX_FAILED_CASES
 from spyreform_runtime.fair_queue import FairSemaphore
 from spyreform_sidecar.gateway.app import Gateway
@@ -115,5 +115,5 @@ class Evaluator:
 def _unexpected(job: Job, case: Case, text: str) -> str | None:
     if case.expect is None:
         return None
-    judge = Judge(case.model_copy(update={"assertions": []}), job.version.definition.constraint)
-    return mismatch.summary if (mismatch := judge.mismatch(text)) else None
+    grader = Grader(case.model_copy(update={"assertions": []}), job.version.definition.constraint)
+    return mismatch.summary if (mismatch := grader.mismatch(text)) else None

@@ -11,7 +11,7 @@ from spyreform.api.schema import Case
 from spyreform.constraint import Constraint, Kind
 from spyreform.documents import DocumentError, compact_json, parse_document, strict_json
 from spyreform.documents.json_text import read_json
-from spyreform.evaluation.values import MISSING, Difference, differences
+from spyreform.evaluation.differences import MISSING, Difference, differences
 from spyreform.findings import ConstraintError, FindingCode
 from spyreform.pointers import child
 from spyreform.rules import Expression, parse_answer
@@ -41,7 +41,7 @@ class Mismatch:
     actual: str
 
 
-class Judge:
+class Grader:
     def __init__(self, case: Case, constraint: Constraint) -> None:
         """Raises CaseError, which is a ConstraintError."""
         if (case.prompt is None) == (case.messages is None):

@@ -6,7 +6,7 @@ import pytest
 
 from spyreform.api.schema import Case
 from spyreform.constraint import Constraint, Kind
-from spyreform.evaluation.hopeless import hopeless_cases
+from spyreform.evaluation.unsatisfiable import unsatisfiable_cases
 
 LINE = {"type": "object", "properties": {"count": {"type": "integer", "minimum": 1}}, "required": ["count"]}
 CLOSED = {"additionalProperties": False}
@@ -41,7 +41,7 @@ MAPS = {
 
 def faults(schema, expect, kind=Kind.JSON, writes_undeclared=True):
     constraint = Constraint(kind=kind, text=schema if isinstance(schema, str) else json.dumps(schema))
-    found = hopeless_cases(
+    found = unsatisfiable_cases(
         [Case(name="a", prompt="Go", expect=expect)], constraint, writes_undeclared=writes_undeclared
     )
     return "".join(str(each).removeprefix("The case 'a' can never pass: ") for each in found)

@@ -1,6 +1,6 @@
 """Finds the cases that expect what their constraint never gives, such as a misspelt field or value.
 
-An expectation is only part of an answer, so no validator can judge it. What is in doubt passes.
+An expectation is only part of an answer, so no validator can check it. What is in doubt passes.
 """
 
 import json
@@ -12,8 +12,8 @@ from typing import Any, NamedTuple
 from spyreform.api.schema import Case
 from spyreform.constraint import Constraint, Kind
 from spyreform.documents import compact_json, strict_json
-from spyreform.evaluation.judge import CaseError, declared_names, expected_by
-from spyreform.evaluation.values import differences
+from spyreform.evaluation.differences import differences
+from spyreform.evaluation.grader import CaseError, declared_names, expected_by
 from spyreform.findings import FindingCode
 from spyreform.pointers import child, follow
 from spyreform.schema.keywords import listed_types, subschemas
@@ -33,14 +33,14 @@ _OPENING = (
 )
 
 
-class _Objection(NamedTuple):
+class _Conflict(NamedTuple):
     place: str
     """A pointer into the expectation."""
     fault: str
     near: str | None = None
 
 
-def hopeless_cases(
+def unsatisfiable_cases(
     cases: Sequence[Case], constraint: Constraint, *, writes_undeclared: bool
 ) -> list[CaseError]:
     """The cases must be readable. If the constraint is not, its own verdict says so.
@@ -51,34 +51,34 @@ def hopeless_cases(
     found = []
     with suppress(ValueError, RecursionError):
         validator = OutputValidator(constraint)
-        shape = _Shape(constraint, writes_undeclared) if constraint.kind is Kind.JSON else None
+        walk = _SchemaWalk(constraint, writes_undeclared) if constraint.kind is Kind.JSON else None
         choices = json.loads(constraint.text) if constraint.kind is Kind.CHOICE else []
         for case in expecting:
             expected = expected_by(case, constraint.kind)
-            if shape:
-                objection = shape.objection_to(expected)
+            if walk:
+                conflict = walk.conflict_with(expected)
             elif validator.accepts(expected) or validator.accepts(case.expect or ""):
-                objection = None
+                conflict = None
             else:
-                objection = _not_allowed("", expected, choices)
-            if objection:
-                found.append(_error(case, objection))
+                conflict = _not_allowed("", expected, choices)
+            if conflict:
+                found.append(_error(case, conflict))
     return found
 
 
-def _error(case: Case, objection: _Objection) -> CaseError:
+def _error(case: Case, conflict: _Conflict) -> CaseError:
     return CaseError(
         case,
-        f"can never pass: {objection.place or 'the answer'} {objection.fault}.",
-        f"Did you mean {objection.near}?" if objection.near else "Correct the case or the constraint.",
+        f"can never pass: {conflict.place or 'the answer'} {conflict.fault}.",
+        f"Did you mean {conflict.near}?" if conflict.near else "Correct the case or the constraint.",
         "/expect",
         FindingCode.CASE_NEVER_PASSES,
     )
 
 
-def _not_allowed(place: str, value: Any, allowed: Iterable[Any] = ()) -> _Objection:
+def _not_allowed(place: str, value: Any, allowed: Iterable[Any] = ()) -> _Conflict:
     near = _nearest(value, allowed) if isinstance(value, str) else None
-    return _Objection(place, f"cannot be {shorten_message(compact_json(value))}", near)
+    return _Conflict(place, f"cannot be {shorten_message(compact_json(value))}", near)
 
 
 def _nearest(word: str, words: Iterable[Any], likeness: float = 0.6) -> str | None:
@@ -97,25 +97,25 @@ def _is_open(schema: dict[str, Any]) -> bool:
     return any(schema.get(keyword) not in (None, False) for keyword in _OPENING)
 
 
-class _Shape:
+class _SchemaWalk:
     def __init__(self, constraint: Constraint, writes_undeclared: bool) -> None:
         self._source = Source(strict_json.parse(constraint.text))
         self._declared = declared_names(constraint.text)
         is_any_open = any(_is_open(schema) for _, schema in subschemas(self._source.root))
         self._is_only_declared = not (writes_undeclared or is_any_open)
-        self._known: dict[tuple[str, str], _Objection | None] = {}
+        self._known: dict[tuple[str, str], _Conflict | None] = {}
 
-    def objection_to(self, expected: Any) -> _Objection | None:
+    def conflict_with(self, expected: Any) -> _Conflict | None:
         self._known.clear()
-        return self._objection("", expected, "")
+        return self._conflict("", expected, "")
 
-    def _objection(self, pointer: str, value: Any, place: str) -> _Objection | None:
+    def _conflict(self, pointer: str, value: Any, place: str) -> _Conflict | None:
         if (key := (pointer, place)) not in self._known:
             self._known[key] = None  # Ends a cycle of references.
-            self._known[key] = next(filter(None, self._objections(pointer, value, place)), None)
+            self._known[key] = next(filter(None, self._conflicts(pointer, value, place)), None)
         return self._known[key]
 
-    def _objections(self, pointer: str, value: Any, place: str) -> Iterator[_Objection | None]:
+    def _conflicts(self, pointer: str, value: Any, place: str) -> Iterator[_Conflict | None]:
         if follow(self._source.root, pointer) is False:
             yield _not_allowed(place, value)
         if _is_whole(value) and self._source.accepts(Term(pointer), value):
@@ -128,7 +128,7 @@ class _Shape:
         if isinstance(value, dict | list):
             kind, types = "object" if isinstance(value, dict) else "array", listed_types(schema)
             if types and kind not in types:
-                yield _Objection(place, f"cannot be an {kind}")
+                yield _Conflict(place, f"cannot be an {kind}")
         if isinstance(value, dict):
             for name, member in value.items():
                 yield from self._to_member(pointer, schema, name, member, child(place, name))
@@ -139,36 +139,36 @@ class _Shape:
 
     def _from_branches(
         self, pointer: str, schema: dict[str, Any], value: Any, place: str
-    ) -> Iterator[_Objection | None]:
+    ) -> Iterator[_Conflict | None]:
         if "$ref" in schema and (target := self._source.resolve(pointer, schema["$ref"])) is not None:
-            yield self._objection(target, value, place)
+            yield self._conflict(target, value, place)
         for keyword in ("allOf", "anyOf", "oneOf"):
             indexes = range(len(schema.get(keyword, ())))
-            branches = (self._objection(child(pointer, keyword, index), value, place) for index in indexes)
-            objections = [each for each in branches if each]
-            if objections and (keyword == "allOf" or len(objections) == len(indexes)):
+            branches = (self._conflict(child(pointer, keyword, index), value, place) for index in indexes)
+            conflicts = [each for each in branches if each]
+            if conflicts and (keyword == "allOf" or len(conflicts) == len(indexes)):
                 # The branch that the case came nearest to is most likely the one that was meant.
-                yield max(objections, key=lambda each: (each.place.count("/"), each.near is not None))
+                yield max(conflicts, key=lambda each: (each.place.count("/"), each.near is not None))
 
     def _to_member(
         self, pointer: str, schema: dict[str, Any], name: str, value: Any, place: str
-    ) -> Iterator[_Objection | None]:
+    ) -> Iterator[_Conflict | None]:
         properties = schema.get("properties", {})
         applying = self._source.below([pointer], name)
         if applying in ([], [child(pointer, "additionalProperties")]):
             is_closed = schema.get("additionalProperties") is False
             is_unknown = properties and name not in self._declared and not _is_open(schema)
             if is_closed or (is_unknown and (self._is_only_declared or _nearest(name, properties, _TYPO))):
-                yield _Objection(place, "is not a field of the schema", _nearest(name, properties))
+                yield _Conflict(place, "is not a field of the schema", _nearest(name, properties))
                 return
         for each in applying:
-            yield self._objection(each, value, place)
+            yield self._conflict(each, value, place)
 
     def _to_items(
         self, pointer: str, schema: dict[str, Any], items: list[Any], place: str
-    ) -> Iterator[_Objection | None]:
+    ) -> Iterator[_Conflict | None]:
         if not schema.get("minItems", 0) <= len(items) <= schema.get("maxItems", len(items)):
-            yield _Objection(place, f"cannot be a list of {len(items)}")
+            yield _Conflict(place, f"cannot be a list of {len(items)}")
         for index, item in enumerate(items):
             for each in self._source.below([pointer], index):
-                yield self._objection(each, item, child(place, index))
+                yield self._conflict(each, item, child(place, index))
