@@ -88,7 +88,7 @@ def read_definition(manifest: SchemaManifest) -> Definition | Result:
     except CaseError as error:
         return Result(manifest, [LocatedFinding(error.finding, case_line(manifest, error))])
     except RuleError as error:
-        return Result(manifest, [LocatedFinding(error.finding, _rule_line(manifest, error))])
+        return Result(manifest, [LocatedFinding(error.finding, rule_line(manifest, error.index, error.line))])
     except ConstraintError as error:
         inner = error.line if isinstance(error, DocumentError) else None
         return Result(manifest, [LocatedFinding(error.finding, _constraint_line(manifest, inner))])
@@ -129,10 +129,10 @@ def _line(manifest: SchemaManifest, finding: Finding) -> int:
     )
 
 
-def _rule_line(manifest: SchemaManifest, error: RuleError) -> int:
-    pointer = f"/spec/validations/{error.index}/rule"
+def rule_line(manifest: SchemaManifest, index: int, inner: int) -> int:
+    pointer = f"/spec/validations/{index}/rule"
     first = manifest.origin.block_line(pointer)
-    return first + error.line - 1 if first else manifest.origin.line(pointer)
+    return first + inner - 1 if first else manifest.origin.line(pointer)
 
 
 def _constraint_line(manifest: SchemaManifest, inner: int | None) -> int:

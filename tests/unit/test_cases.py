@@ -1,4 +1,4 @@
-"""Reading a schema's cases, and judging answers to them."""
+"""Reading a schema's cases, and grading answers to them."""
 
 import pytest
 
@@ -7,6 +7,7 @@ from spyreform.constraint import Constraint, Kind
 from spyreform.definition import Definition
 from spyreform.evaluation import Grader, Mismatch, is_enough, messages_of
 from spyreform.findings import ConstraintError
+from tests.harness.rules import json_schema
 
 SCHEMA = '{"properties": {"a": {"properties": {"b": {}}}, "c": {}}}'
 JSON = Constraint(kind=Kind.JSON, text=SCHEMA)
@@ -126,3 +127,14 @@ def test_cases_are_limited_by_their_bytes_together():
 def test_the_threshold_is_exact():
     assert [is_enough(passed, 100, 57.0) for passed in (56, 57)] == [False, True]
     assert [is_enough(2, 3, percent) for percent in (66.6, 66.7)] == [True, False]
+
+
+@pytest.mark.parametrize("expect", ['{"prices": [3.5], "code": "7"}', '{"prices": ["3.500"], "code": "7"}'])
+def test_a_number_that_may_be_in_quotes_is_expected_by_its_value(expect):
+    numeral = {"type": "string", "pattern": r"^\d+(\.\d+)?$"}
+    fields = {"prices": {"items": {"anyOf": [{"type": "number"}, numeral]}}, "code": numeral}
+    grader = Grader(case(expect=expect), json_schema({"properties": fields}))
+
+    assert grader.mismatch('{"prices": ["3.50"], "code": "7"}') is None
+    assert grader.mismatch('{"prices": [3.5], "code": "7"}') is None
+    assert grader.mismatch('{"prices": ["3.51"], "code": "07"}').summary == "/prices/0 differs, /code differs"

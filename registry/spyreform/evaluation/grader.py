@@ -15,6 +15,7 @@ from spyreform.evaluation.differences import MISSING, Difference, differences
 from spyreform.findings import ConstraintError, FindingCode
 from spyreform.pointers import child
 from spyreform.rules import Expression, parse_answer
+from spyreform.rules.schema_types import answer_type
 from spyreform.schema.keywords import subschemas
 
 MAX_DIFFERENCES = 5
@@ -69,7 +70,8 @@ class Grader:
             if text in (self.expected, self.case.expect):
                 return None
             return Mismatch("the text differs", compact_json(self.expected), compact_json(text))
-        if not (found := list(islice(differences(self.expected, strict_json.parse(text)), MAX_DIFFERENCES))):
+        every = differences(self.expected, strict_json.parse(text), answer_type(self._constraint))
+        if not (found := list(islice(every, MAX_DIFFERENCES))):
             return None
         return Mismatch(
             ", ".join(map(self._summary, found)),

@@ -7,9 +7,9 @@ from typing import Any
 
 from spyreform.constraint import Constraint, Kind
 from spyreform.rules.meter import EvaluationError
-from spyreform.rules.numbers import parse_decimal
+from spyreform.rules.numbers import Number, parse_decimal
 from spyreform.rules.schema_types import answer_type
-from spyreform.rules.types import ALL_KINDS, ANY, Type
+from spyreform.rules.types import ALL_KINDS, Type
 from spyreform.rules.values import CalendarText, DurationText, TimestampText
 
 
@@ -31,20 +31,29 @@ def read_json(text: str, expected: Type) -> Any:
 def _typed(value: Any, expected: Type) -> Any:
     kind, kinds = type(value), expected.kinds
     if kind is str:
+        if expected.numerals and (number := quoted_number(value, expected)) is not None:
+            return number
         is_time = ("timestamp" in kinds or "duration" in kinds) and kinds != ALL_KINDS
         return _time(value, kinds) if is_time else value
     if kind is dict:
-        fields, others = expected.fields, expected.others or ANY
-        return {name: _typed(item, fields.get(name, others)) for name, item in value.items()}
+        return {name: _typed(item, expected.member(name)) for name, item in value.items()}
     if kind is list:
-        leading, rest = expected.leading, expected.item
-        return [_typed(item, leading[at] if at < len(leading) else rest) for at, item in enumerate(value)]
+        return [_typed(item, expected.member(at)) for at, item in enumerate(value)]
     # Otherwise `self.total / 2` would drop the half whenever the model wrote 7 for 7.0.
     if kind is int and "double" in kinds:
         return Fraction(value)
     if kind is Fraction and "double" not in kinds and value.denominator == 1:
         return value.numerator
     return value
+
+
+def quoted_number(text: str, expected: Type) -> Number | None:
+    """Its value, where the schema allows a number with or without quotes."""
+    if expected.numerals and "string" not in expected.kinds:
+        with suppress(EvaluationError):
+            number = parse_decimal(text)
+            return number if "double" in expected.kinds else number.numerator
+    return None
 
 
 def _time(text: str, kinds: frozenset[str]) -> str:

@@ -8,24 +8,32 @@ from spyreform.rules.library.table import kinds_of
 from spyreform.rules.library.times import zone_named
 from spyreform.rules.meter import MAX_COST, EvaluationError, Meter
 from spyreform.rules.regex.program import ParsedPattern
+from spyreform.rules.string_formats import DECIMAL_TEXT, NUMERALS
 from spyreform.rules.syntax import Call, Literal, SourceError
-from spyreform.rules.types import DOUBLE, NUMBERS, TIMES, Type, either, of_kind
+from spyreform.rules.types import ALL_KINDS, DOUBLE, NUMBERS, TIMES, Type, either, of_kind
 
 _ORDERED = NUMBERS | TIMES | {"bool", "string", "bytes"}
+_SORTING = (".min", ".max", ".sort", ".isSorted")
 _ITEMS = {
     ".sum": NUMBERS | {"duration"},
     ".join": frozenset({"string"}),
-    **dict.fromkeys((".min", ".max", ".sort", ".isSorted"), _ORDERED),
+    **dict.fromkeys(_SORTING, _ORDERED),
     **dict.fromkeys(("math.least", "math.greatest"), NUMBERS),
 }
 
 
-def call_type(call: Call, arguments: list[Type]) -> Type:
+def check_function(call: Call) -> None:
     """Raises SourceError."""
-    shown = call.name.lstrip(".")
     if call.name not in FUNCTIONS:
         kind = "method" if call.name.startswith(".") else "function"
-        raise SourceError(call.at, f"there is no {kind} {shown}", hints.for_function(call.name))
+        raise SourceError(
+            call.at, f"there is no {kind} {call.name.lstrip('.')}", hints.for_function(call.name)
+        )
+
+
+def call_type(call: Call, arguments: list[Type]) -> Type:
+    """The function must exist. Raises SourceError."""
+    shown = call.name.lstrip(".")
     results = [
         _result(result, arguments)
         for parameters, result, _ in FUNCTIONS[call.name].overloads
@@ -38,11 +46,15 @@ def call_type(call: Call, arguments: list[Type]) -> Type:
             call.at, f"{shown} does not take {listed}", hints.for_arguments(call.name, arguments)
         )
     _check_operands(call, arguments)
+    _check_numerals(call, arguments)
     _check_literals(call, arguments)
     if call.name in (".or", ".orValue"):
         return either([results[0], arguments[1]])
     if call.name == "+" and all(each.kinds - {"null_type"} == {"list"} for each in arguments):
         return of_kind("list", items=either(arguments).items)
+    if call.name == "+" and all(each.kinds != ALL_KINDS for each in arguments):
+        # A date and a duration are strings too, but they add as times.
+        results = [each for each in results if each.kinds & TIMES] or results
     if call.name == ".flatten" and len(arguments) == 1 and arguments[0].item.kinds == {"list"}:
         return arguments[0].item
     return either(results)
@@ -71,18 +83,53 @@ def _check_operands(call: Call, arguments: list[Type]) -> None:
     """For what the table takes as `dyn` or as any list."""
     if call.name in _ITEMS and arguments[0].items and not arguments[0].item.kinds & _ITEMS[call.name]:
         problem = f"{call.name.lstrip('.')} does not take a list of {arguments[0].item}"
-        raise SourceError(call.at, problem, "Pick or convert the values first, with map(x, ...).")
-    if call.name in ORDERINGS:
-        left, right = arguments
-        is_possible = bool(_shared(left, right) & _ORDERED)
-    elif call.name in ("==", "!=") or (call.name == "in" and "map" not in arguments[1].kinds):
-        left, right = arguments[0], arguments[1].item if call.name == "in" else arguments[1]
-        is_possible = comparable(left, right) or {"null_type"} in (left.kinds, right.kinds)
-    else:
+        converted = "double(x)" if arguments[0].item.numerals else "..."
+        raise SourceError(call.at, problem, f"Pick or convert the values first, with map(x, {converted}).")
+    if not (pair := _compared(call.name, arguments)):
         return
+    left, right = pair
+    if call.name in ORDERINGS:
+        is_possible = bool(_shared(left, right) & _ORDERED)
+    else:
+        is_possible = comparable(left, right) or {"null_type"} in (left.kinds, right.kinds)
     if not is_possible:
-        fix = hints.for_arguments("==" if call.name == "in" else call.name, arguments)
-        raise SourceError(call.at, f"{call.name} cannot compare {left} with {right}", fix)
+        fix = hints.for_arguments(call.name if call.name in ORDERINGS else "==", [left, right])
+        raise SourceError(call.at, f"{call.name.lstrip('.')} cannot compare {left} with {right}", fix)
+
+
+def _compared(name: str, arguments: list[Type]) -> tuple[Type, Type] | None:
+    """The types that a call compares with each other, if it does and they are known."""
+    match name, [each.kinds - {"null_type"} for each in arguments]:
+        case "in", [_, holder] if holder == {"map"}:
+            return arguments[0], arguments[1].key
+        case "in", [_, holder] if "map" not in holder:
+            return arguments[0], arguments[1].item
+        case ".indexOf" | ".lastIndexOf", [holder, _] if holder == {"list"}:
+            return arguments[0].item, arguments[1]
+        case _, [left, right] if left == right == {"list"} and name.startswith(("==", "!=", "sets.")):
+            return arguments[0].item, arguments[1].item
+    return (arguments[0], arguments[1]) if name in ("==", "!=", *ORDERINGS) else None
+
+
+def _check_numerals(call: Call, arguments: list[Type]) -> None:
+    """As text, '9' is greater than '10', '1.5' + '2' is '1.52', and '3.5' is not '3.50'."""
+    numerals = [each.numerals for each in arguments if "string" in each.kinds]
+    if call.name in ORDERINGS:
+        for each in arguments:
+            check_order(call.at, call.name, each)
+    elif call.name in _SORTING:
+        check_order(call.at, call.name.lstrip("."), arguments[0].item)
+    elif call.name == "+" and len(numerals) == 2 and all(DECIMAL_TEXT in each for each in numerals):
+        raise SourceError(call.at, "+ would join two numbers in quotes as text", hints.FOR_NUMERALS)
+    elif call.name in ("==", "!=") and numerals == [NUMERALS, NUMERALS]:
+        problem = f"{call.name} would compare two numbers in quotes as text"
+        raise SourceError(call.at, problem, hints.FOR_NUMERALS)
+
+
+def check_order(at: int, name: str, ordered: Type) -> None:
+    """Raises SourceError."""
+    if ordered.is_quoted_number:
+        raise SourceError(at, f"{name} would order a number in quotes as text", hints.FOR_NUMERALS)
 
 
 def _check_literals(call: Call, arguments: list[Type]) -> None:

@@ -1,7 +1,7 @@
 """Finds what is wrong with an expression whatever the answer. What may be right is left to evaluation."""
 
 from spyreform.rules import hints, syntax
-from spyreform.rules.calls import call_type, comparable
+from spyreform.rules.calls import call_type, check_function, check_order, comparable
 from spyreform.rules.syntax import Node, SourceError
 from spyreform.rules.types import ALL_KINDS, ANY, BOOL, EMPTY_LIST, INT, NUMBERS, Type, either, of_kind
 from spyreform.rules.values import KINDS, TYPE_NAMES, unescaped
@@ -24,7 +24,12 @@ def check_boolean(node: Node, scope: Scope, what: str = "it") -> None:
 
 
 def type_of(node: Node, scope: Scope) -> Type:
-    """Raises SourceError."""
+    """Also notes it on the node. Raises SourceError."""
+    node.type = _infer(node, scope)
+    return node.type
+
+
+def _infer(node: Node, scope: Scope) -> Type:
     match node:
         case syntax.Literal():
             return of_kind(KINDS[type(node.value)])
@@ -43,15 +48,16 @@ def type_of(node: Node, scope: Scope) -> Type:
             return either([type_of(part, scope) for part in node.parts[1:]])
         case syntax.Macro():
             return _macro(node, scope)
+        case syntax.Call():
+            # Before its arguments, which name variables if it is another language's macro.
+            check_function(node)
     parts = [type_of(part, scope) for part in node.parts]
     if isinstance(node, syntax.ListOf):
         return of_kind("list", items=either(map(_content, parts, node.optional))) if parts else EMPTY_LIST
     if isinstance(node, syntax.MapOf):
         return Type(frozenset({"map"}), others=either(map(_content, parts[1::2], node.optional)))
     assert isinstance(node, syntax.Call)
-    result = call_type(node, parts)
-    node.kinds = result.kinds
-    return result
+    return call_type(node, parts)
 
 
 def _content(part: Type, is_optional: bool) -> Type:
@@ -83,11 +89,15 @@ def _field(at: int, holder: Type, name: str) -> Type:
 
 def _element(node: syntax.Index, holder: Type, key: Type) -> Type:
     literal = node.parts[1].value if isinstance(node.parts[1], syntax.Literal) else None
+    match node.parts[1]:
+        case syntax.Call(name="-", parts=[syntax.Literal(value=int(count))]) if count and holder.kinds == {
+            "list"
+        }:
+            raise SourceError(node.at, "an index cannot be negative", f"Write list[size(list) - {count}].")
     options = []
     if "list" in holder.kinds and key.kinds & NUMBERS:
-        is_leading = type(literal) is int and literal < len(holder.leading)
-        options.append(holder.leading[literal or 0] if is_leading else holder.item)
-    if "map" in holder.kinds and (comparable(key, _key(holder)) or not holder.is_closed):
+        options.append(holder.member(literal) if type(literal) is int else holder.item)
+    if "map" in holder.kinds and comparable(key, holder.key):
         options.append(
             _field(node.parts[1].at, holder, literal) if isinstance(literal, str) else holder.value
         )
@@ -95,10 +105,6 @@ def _element(node: syntax.Index, holder: Type, key: Type) -> Type:
         fix = "Index a list by a number and an object by a string. For a character, write charAt(n)."
         raise SourceError(node.at, f"a value of type {holder} has no index of type {key}", fix)
     return either(options)
-
-
-def _key(holder: Type) -> Type:
-    return of_kind("string") if holder.fields else of_kind("string", "int", "bool")
 
 
 def _macro(node: syntax.Macro, scope: Scope) -> Type:
@@ -112,6 +118,8 @@ def _macro(node: syntax.Macro, scope: Scope) -> Type:
     for condition in conditions:
         check_boolean(condition, inner, f"the condition of {node.name}")
     result = type_of(body, inner)
+    if node.name == "sortBy":
+        check_order(node.at, "sortBy", result)
     return {
         "map": of_kind("list", items=result),
         "transformList": of_kind("list", items=result),
@@ -133,7 +141,7 @@ def _variables(node: syntax.Macro, source: Type) -> list[Type]:
     if "list" in source.kinds:
         options.append([INT, source.item][-len(node.variables) :])
     if "map" in source.kinds and not (source.kinds == ALL_KINDS and source.items):
-        options.append([_key(source), source.value][: len(node.variables)])
+        options.append([source.key, source.value][: len(node.variables)])
     if not options:
         fix = "Apply it to a list or a map. For the characters of a string, write split('')."
         raise SourceError(node.at, f"{node.name} cannot go through a value of type {source}", fix)

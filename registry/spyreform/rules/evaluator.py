@@ -36,10 +36,10 @@ def compile_tree(node: syntax.Node, scope: tuple[str, ...] = ("self",)) -> Compi
             return lambda meter: access.element(meter, holder(meter), key(meter), is_optional)
         case syntax.Call(name=".or" | ".orValue"):
             return partial(_fall_back, parts[0], parts[1], node.name == ".orValue")
-        case syntax.Call(name="/") if node.kinds == DOUBLE:
+        case syntax.Call(name="/") if node.type.kinds == DOUBLE:
             return _call("/", [partial(_as_double, parts[0]), parts[1]])
         case syntax.Call(name=".sum"):
-            return _call(".sum", [partial(_or_zero, parts[0], _zero(node.kinds))])
+            return _call(".sum", [partial(_or_zero, parts[0], _zero(node.type.kinds))])
         case syntax.Call():
             return _call(node.name, parts)
         case syntax.Logic():

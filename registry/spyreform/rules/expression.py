@@ -19,14 +19,16 @@ TOO_COSTLY = "it ran past its cost limit"
 _EXCERPT = 30
 
 
-class ExpressionError(ConstraintError):
-    """`line` and `column` count from 1, within the expression."""
+def position(source: str, at: int) -> tuple[int, str]:
+    """The line within the expression, counted from 1, and the place as a message gives it."""
+    line, column = source.count("\n", 0, at) + 1, at - source.rfind("\n", 0, at)
+    excerpt = source[at : at + _EXCERPT].partition("\n")[0]
+    return line, f"line {line}, column {column}" + (f" (`{excerpt}`)" if excerpt else "")
 
+
+class ExpressionError(ConstraintError):
     def __init__(self, source: str, error: SourceError, subject: str) -> None:
-        self.line = source.count("\n", 0, error.at) + 1
-        self.column = error.at - source.rfind("\n", 0, error.at)
-        excerpt = source[error.at : error.at + _EXCERPT].partition("\n")[0]
-        place = f"line {self.line}, column {self.column}" + (f" (`{excerpt}`)" if excerpt else "")
+        self.line, place = position(source, error.at)
         message = f"{subject} is not valid at {place}: {error.problem}."
         super().__init__(FindingCode.INVALID_RULE, message, fix=error.fix)
 

@@ -9,6 +9,8 @@ from spyreform.rules.library.operators import ORDERINGS
 from spyreform.rules.parser import MACROS
 from spyreform.rules.types import TIMES, Type
 
+FOR_NUMERALS = "Write double(x) for its exact value, or string(x) if you mean the text."
+
 _MAX_COMPARED, _MAX_LISTED = 500, 12
 _OTHER_LANGUAGES = {
     **dict.fromkeys(("len", "length", "count"), "Write size(x)."),
@@ -19,6 +21,10 @@ _OTHER_LANGUAGES = {
     **dict.fromkeys(
         ("min", "max"), "Write list.min() or list.max(), or math.least(a, b) or math.greatest(a, b)."
     ),
+    **dict.fromkeys(("avg", "average", "mean"), "Write double(list.sum()) / size(list)."),
+    **dict.fromkeys(("reduce", "fold"), "Write list.map(x, ...).sum(), or min(), max() or join()."),
+    **dict.fromkeys(("isSemver", "semver", "validate"), "Test the text with matches(), or in the schema."),
+    "isEmpty": "Write size(x) == 0.",
     "every": "Write list.all(x, ...).",
     "includes": "Write x in list, or string.contains(x).",
     "unique": "Write size(list.distinct()) == size(list).",
@@ -27,6 +33,17 @@ _OTHER_LANGUAGES = {
     "date": "Write timestamp(x).",
     "str": "Write string(x).",
     "float": "Write double(x).",
+}
+_OTHER_NAMES = {
+    "True": "true",
+    "False": "false",
+    "None": "null",
+    "nil": "null",
+    "integer": "int",
+    "number": "double",
+    "boolean": "bool",
+    "array": "list",
+    "google": "timestamp or duration",
 }
 
 
@@ -53,18 +70,30 @@ def for_field(name: str, holder: Type) -> str:
         if "list" in holder.kinds:
             return f"Reach its items with [0], or with all(x, x.{name} ...) or map(x, x.{name})."
         return "Use the value itself. Unless the constraint is a JSON Schema, self is the answer's text."
-    if near := _closest(name, holder.fields):
-        return f"Did you mean {near}?" if near.isidentifier() else f"Did you mean [{near!r}]?"
-    listed = ", ".join(each[:40] for each in islice(holder.fields, _MAX_LISTED))
-    return f"Use one of {listed}{', ...' * (len(holder.fields) > _MAX_LISTED)}, or add it to the schema."
+    # `self.unit-price` is a subtraction, so only `unit` arrives here.
+    longer = (each for each in holder.fields if each.startswith((f"{name}-", f"{name}.", f"{name}/")))
+    if near := next(longer, None) or _closest(name, holder.fields):
+        return (
+            f"Did you mean {near}?" if near.isidentifier() and near.isascii() else f"Did you mean [{near!r}]?"
+        )
+    return _use_one_of(holder.fields)
+
+
+def for_choice(text: str, choices: Collection[str]) -> str:
+    return f"Did you mean {near!r}?" if (near := _closest(text, choices)) else _use_one_of(choices)
+
+
+def _use_one_of(known: Collection[str]) -> str:
+    listed = ", ".join(each[:40] for each in islice(known, _MAX_LISTED))
+    return f"Use one of {listed}{', ...' * (len(known) > _MAX_LISTED)}, or add it to the schema."
 
 
 def for_variable(name: str, scope: dict[str, Type]) -> str:
     for variable, holder in reversed(scope.items()):
         if name in holder.fields:
             return f"Write {variable}.{name}."
-    if constant := {"True": "true", "False": "false", "None": "null", "nil": "null"}.get(name):
-        return f"Write {constant}."
+    if name in _OTHER_NAMES:
+        return f"Write {_OTHER_NAMES[name]}."
     if (near := _closest(name, scope)) and name != "oldSelf":
         return f"Did you mean {near}?"
     return "The answer is self. Put a string in quotes."
@@ -75,9 +104,13 @@ def for_arguments(name: str, arguments: list[Type]) -> str:
         return "Write x in list."
     if name == "in":
         return "Put a list or a map after `in`. For a part of a string, write string.contains(x)."
+    if any(each.is_quoted_number for each in arguments) and not name.startswith("."):
+        return "A number in quotes is a string. Write double(x) for its exact value."
     if not name[-1].isalnum():
         if any(each.kinds == {"optional_type"} for each in arguments):
             return "Take the optional's value with orValue(...)."
+        if any(each.kinds == {"type"} for each in arguments):
+            return "Name a type without quotes, as in type(x) == string."
         if name == "!":
             return "Put brackets round all that it negates, as in !(x in list)."
         if name in ORDERINGS and arguments[0].kinds == {"bool"}:

@@ -2,29 +2,43 @@
 
 from collections import deque
 from collections.abc import Iterable, Iterator
-from functools import lru_cache
+from functools import cache, lru_cache, partial
 from typing import Any
 
 from spyreform.constraint import Constraint, Kind
 from spyreform.documents import strict_json
 from spyreform.pointers import child, follow
-from spyreform.rules.types import ALL_KINDS, ANY, NUMBERS, Type, of_kind
+from spyreform.rules import string_formats
+from spyreform.rules.meter import Meter
+from spyreform.rules.string_formats import DECIMAL_TEXT, NUMERALS
+from spyreform.rules.types import ALL_KINDS, ANY, NUMBERS, TIMES, Type, of_kind
 from spyreform.schema.keywords import COMBINATORS, item_keywords, listed_types
 from spyreform.schema.source import Source
 
 MAX_WORK = 30_000
 """Unions of unions can have more combinations than there is time for. What is left may be anything."""
 
+# While a schema is read, "string" is text in none of the formats that a pattern can show.
+_STRINGS = NUMERALS | TIMES | {"string"}
+_ANYTHING = ALL_KINDS | NUMERALS
 _JSON_KINDS = {
     "object": {"map"},
     "array": {"list"},
-    "string": {"string"},
+    "string": _STRINGS,
     "number": NUMBERS,
     "integer": {"int"},
     "boolean": {"bool"},
     "null": {"null_type"},
 }
-_CONSTANT_KINDS = {dict: "map", list: "list", str: "string", bool: "bool", type(None): "null_type"}
+_JSON = frozenset().union(*_JSON_KINDS.values())
+_CONSTANT_KINDS = {
+    dict: "map",
+    list: "list",
+    str: "string",
+    int: "int",
+    bool: "bool",
+    type(None): "null_type",
+}
 _TIME_FORMATS = {"date": "timestamp", "date-time": "timestamp", "duration": "duration"}
 
 
@@ -50,7 +64,9 @@ class _Reader:
         self._types: dict[frozenset[str], Type] = {}
         self._pending: deque[tuple[Type, list[str]]] = deque()
         self._known_kinds: dict[str, frozenset[str]] = {}
+        self._known_to_list: dict[str, bool] = {}
         self._work = 0
+        self._formats_of = cache(partial(string_formats.formats_of, meter=Meter(string_formats.MAX_COST)))
 
     def read(self) -> Type:
         root = self._type([""])
@@ -68,12 +84,13 @@ class _Reader:
     def _fill(self, result: Type, pointers: list[str]) -> None:
         schemas = self._applying(pointers)
         # A subschema that only adds a bound, as under `then`, says nothing against the kinds of the others.
-        if stated := [kinds for kinds in map(self._kinds, pointers) if kinds != ALL_KINDS]:
-            result.kinds = frozenset().union(*stated) or ALL_KINDS
-        if "double" in result.kinds and result.kinds != ALL_KINDS:
-            result.kinds -= {"int"}  # However the model spells it.
+        if stated := [kinds for kinds in map(self._kinds, pointers) if kinds and kinds <= _JSON]:
+            _fill_kinds(result, stated)
         if "string" in result.kinds:
             result.kinds |= {_TIME_FORMATS.get(each.get("format", ""), "string") for each in schemas.values()}
+        if "string" in result.kinds and all(map(self._lists_its_strings, pointers)):
+            listed = (value for each in schemas.values() for value in _constants(each) or ())
+            result.choices = tuple(dict.fromkeys(value for value in listed if isinstance(value, str)))
         self._fill_object(result, schemas)
         self._fill_array(result, schemas)
 
@@ -87,14 +104,17 @@ class _Reader:
                 child(pointer, "patternProperties", key) for key in schema.get("patternProperties", ())
             ]
             others += _present(pointer, schema, "additionalProperties", "unevaluatedProperties")
+        result.has_string_keys = True
         result.is_closed = bool(named) and not others
+        optional = set(named)
         for schema in schemas.values():
             if isinstance(required := schema.get("required"), list):
                 named |= {name: others for name in required if name not in named}
+                optional.difference_update(required)
             for constant in _constants(schema) or ():
-                named |= (
-                    {name: [] for name in constant if name not in named} if type(constant) is dict else {}
-                )
+                if type(constant) is dict:
+                    named |= {name: [] for name in constant if name not in named}
+        result.optional_fields = frozenset(optional)
         result.fields = {name: self._type(each) for name, each in named.items()}
         result.others = self._type(others) if others else None
 
@@ -133,23 +153,56 @@ class _Reader:
 
     def _kinds(self, pointer: str) -> frozenset[str]:
         if pointer not in self._known_kinds:
-            self._known_kinds[pointer] = ALL_KINDS  # What a reference back to here will find.
-            self._known_kinds[pointer] = ALL_KINDS.intersection(*self._limits(pointer))
+            self._known_kinds[pointer] = _ANYTHING  # What a reference back to here will find.
+            self._known_kinds[pointer] = _ANYTHING.intersection(*self._limits(pointer))
         return self._known_kinds[pointer]
+
+    def _lists_its_strings(self, pointer: str) -> bool:
+        """Whether each string that it allows is in an `enum` or a `const`."""
+        if pointer not in self._known_to_list:
+            self._known_to_list[pointer] = not self._kinds(pointer) & _STRINGS
+            if isinstance(schema := follow(self._source.root, pointer), dict):
+                parts = [
+                    [each] for each in self._referred(pointer, schema) + _branches(pointer, schema, "allOf")
+                ]
+                parts += [_branches(pointer, schema, each) for each in ("anyOf", "oneOf") if each in schema]
+                self._known_to_list[pointer] |= _constants(schema) is not None or any(
+                    all(map(self._lists_its_strings, branches)) for branches in parts
+                )
+        return self._known_to_list[pointer]
 
     def _limits(self, pointer: str) -> Iterator[Iterable[str]]:
         if not isinstance(schema := follow(self._source.root, pointer), dict):
-            yield ALL_KINDS if schema else ()
+            yield _ANYTHING if schema else ()
             return
         if types := listed_types(schema):
             yield {kind for each in types for kind in _JSON_KINDS[each]}
+        if "pattern" in schema and (formats := self._formats_of(schema["pattern"])):
+            yield _ANYTHING - _STRINGS | formats
         if (constants := _constants(schema)) is not None:
-            kinds = {_CONSTANT_KINDS.get(type(each)) or _number_kind(each) for each in constants}
+            kinds = {_CONSTANT_KINDS.get(type(each), "double") for each in constants}
+            kinds |= _STRINGS if "string" in kinds else set()
             yield kinds | NUMBERS if "double" in kinds or ("int" in kinds and "number" in types) else kinds
         yield from map(self._kinds, self._referred(pointer, schema) + _branches(pointer, schema, "allOf"))
         for keyword in ("anyOf", "oneOf"):
             if keyword in schema:
                 yield frozenset().union(*map(self._kinds, _branches(pointer, schema, keyword)))
+
+
+def _fill_kinds(result: Type, stated: list[frozenset[str]]) -> None:
+    kinds = frozenset().union(*stated)
+    strings = kinds & _STRINGS
+    result.kinds = kinds - strings
+    # One branch's string may be an order number where another's field of that name is an amount.
+    is_number = all(each & NUMBERS for each in stated if each & strings)
+    if strings and strings <= NUMERALS and (is_number or not kinds & NUMBERS):
+        result.numerals = strings
+    if result.numerals and is_number:
+        result.kinds |= {"double"} if DECIMAL_TEXT in strings else set()
+    elif strings:
+        result.kinds |= {"string"} | (strings if strings <= TIMES else set())
+    if "double" in result.kinds:
+        result.kinds -= {"int"}  # However the model spells it.
 
 
 def _present(pointer: str, schema: dict[str, Any], *keywords: str) -> list[str]:
@@ -162,7 +215,3 @@ def _branches(pointer: str, schema: dict[str, Any], keyword: str) -> list[str]:
 
 def _constants(schema: dict[str, Any]) -> list[Any] | None:
     return [schema["const"]] if "const" in schema else schema.get("enum")
-
-
-def _number_kind(number: Any) -> str:
-    return "int" if isinstance(number, int) else "double"

@@ -1,7 +1,10 @@
 """The tree of an expression. Each node knows its offset in the source."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
+
+from spyreform.rules.types import ANY, Type
 
 MAX_DEPTH = 120
 
@@ -27,12 +30,20 @@ class Node:
     size: int = field(init=False)
     """How many nodes, which is what one pass over them costs."""
     depth: int = field(init=False)
+    type: Type = field(init=False, default=ANY)
+    """The checker fills it in."""
 
     def __post_init__(self) -> None:
         self.size = 1 + sum(part.size for part in self.parts)
         self.depth = 1 + max((part.depth for part in self.parts), default=0)
         if self.depth > MAX_DEPTH:
             raise too_deep(self.at)
+
+
+def descend(tree: Node) -> Iterator[Node]:
+    yield tree
+    for part in tree.parts:
+        yield from descend(part)
 
 
 @dataclass
@@ -68,8 +79,6 @@ class Call(Node):
     """A method's name starts with a dot, and its receiver is the first part. Operators are calls too."""
 
     name: str
-    kinds: frozenset[str] = frozenset()
-    """Those that its result may have. The checker fills them in."""
 
 
 @dataclass

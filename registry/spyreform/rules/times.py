@@ -16,7 +16,7 @@ _MAX_DURATION = 315576000000 * SECOND
 _MAX_TEXT = 100
 _TIMESTAMP = re.compile(
     r"(\d{4})-(\d\d)-(\d\d)"
-    r"(?:[Tt ](\d\d):(\d\d):([0-5]\d|60)(?:\.(\d+))?(?:[Zz]|([+-])([01]\d|2[0-3]):([0-5]\d)))?",
+    r"(?:[Tt ](\d\d):(\d\d):([0-5]\d|60)(?:\.(\d+))?(?:[Zz]|([+-])([01]\d|2[0-3]):([0-5]\d))?)?",
     re.ASCII,
 )
 _AMOUNT = r"(\d++\.?\d*+|\.\d++)"
@@ -61,7 +61,7 @@ class Duration:
 
 
 def parse_timestamp(text: str) -> Timestamp:
-    """RFC 3339. A date alone is its midnight in UTC. Raises EvaluationError."""
+    """RFC 3339. A time without an offset is in UTC, and a date is its midnight. Raises EvaluationError."""
     try:
         if len(text) > _MAX_TEXT or not (found := _TIMESTAMP.fullmatch(text)):
             raise ValueError

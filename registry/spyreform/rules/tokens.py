@@ -31,6 +31,18 @@ _STRAY = {
     **dict.fromkeys("\"'", "Close the string on the same line."),
     **dict.fromkeys("\u2018\u2019\u201c\u201d", "Use straight quotes."),
 }
+_FOREIGN_SIGNS = {
+    "===": "Write ==.",
+    "!==": "Write !=.",
+    "<>": "Write !=.",
+    "=>": "Write !a || b for `a implies b`, >= to compare, or all(x, ...) in a macro.",
+    "??": "Write object.?name.orValue(...).",
+    "?.": "Write .? before the field that may be missing.",
+}
+# In `a ?.5 : 1`, the dot is a number's.
+_FOREIGN_SIGN = re.compile(f"(?:{'|'.join(map(re.escape, _FOREIGN_SIGNS))})(?![0-9])")
+_DOT_AND_NAME = re.compile(r"\.\w*\Z")
+_ODD_NAME = "Write object['name'] for a name that has more than ASCII letters, digits and _."
 
 
 class Token(NamedTuple):
@@ -45,8 +57,11 @@ def tokens(source: str) -> Iterator[Token]:
     """Raises SourceError."""
     at = 0
     while at < len(source):
+        if foreign := _FOREIGN_SIGN.match(source, at):
+            raise SourceError(at, f"{foreign[0]!r} is unexpected", _FOREIGN_SIGNS[foreign[0]])
         if not (found := _TOKEN.match(source, at)):
-            raise SourceError(at, f"{source[at]!r} is unexpected", _STRAY.get(source[at], "Remove it."))
+            fix = _ODD_NAME if _DOT_AND_NAME.search(source[max(at - 100, 0) : at]) else "Remove it."
+            raise SourceError(at, f"{source[at]!r} is unexpected", _STRAY.get(source[at], fix))
         if found.lastgroup != "space":
             yield _token(str(found.lastgroup), at, found[0])
         at = found.end()

@@ -14,6 +14,7 @@ SPECS = {
     "repeated": SORTED + "- name: sorted\n  rule: 'true'",
     "bad-example": SORTED + "examples:\n  valid:\n  - '[1]'\n  - '[2, 1]'",
     "only-warned": SORTED + "  action: Warn\nexamples:\n  valid: ['[2, 1]']\n  invalid: ['[3, 1]']",
+    "nullable": SORTED.replace('"integer"', '["integer", "null"]'),
     "added": SORTED,
     "dropped": NUMBERS,
     "changed": SORTED.replace("self.", "self.reverse()."),
@@ -52,6 +53,14 @@ def test_a_fault_is_found_at_its_line(checked, name, code, line, words):
 
     assert (finding["code"], finding["line"]) == (code, line)
     assert words in finding["message"]
+
+
+def test_a_rule_that_cannot_pass_for_a_null_is_accepted_with_a_warning(checked):
+    [finding] = [each for each in checked["nullable"]["findings"] if each["code"] == "invalid_rule"]
+
+    assert (finding["severity"], finding["line"]) == ("warning", 8)
+    assert "self[*] is null" in finding["message"]
+    assert checked["nullable"]["accepted"]
 
 
 def test_an_example_may_be_invalid_by_a_rule_alone(checked):

@@ -58,6 +58,18 @@ def refusal(rule, schema=INVOICE):
         ("cidr('192.0.2.0').containsIP(self.note)", 6, "Correct the text"),
         ("0 < self.total < 5", 16, "a < b && b < c"),
         ("!self.note in ['a']", 1, "!(x in list)"),
+        ("self.lines[-1].price > 0", 11, "size(list) - 1"),
+        ("self.lines.map(l, l.count) == ['1']", 28, "Convert"),
+        ("self.lines.map(l, l.count).indexOf('1') > 0", 28, "Convert"),
+        ("sets.contains([self.note], [1])", 1, "Convert"),
+        ("self.all(name, name > 0)", 21, "Convert"),
+        ("1 in self", 3, "Convert"),
+        ("self.issued + duration('1h') == '2025-01-01'", 30, "timestamp('"),
+        ("self.lines.reduce(sum, l, 0, sum + l.price) > 0", 12, "sum()"),
+        ("type(self.total) == 'double'", 18, "without quotes"),
+        ("has(self.note) => self.total > 0", 16, "!a || b"),
+        ("self?.note == 'a'", 5, ".?"),
+        ("self.größe > 0", 8, "object['name']"),
         ("self.total > 0 # positive", 16, "//"),
         ("self.?total > 0", 13, "orValue"),
         ("self.paid - self.issued < duration('30d')", 36, "Correct the text"),
@@ -73,6 +85,17 @@ def test_a_bad_rule_has_its_position_and_a_fix(rule, column, fix):
 
 def test_a_position_counts_lines():
     assert "line 2, column 8 (`totl > 0`)" in refusal("true &&\n  self.totl > 0\n").message
+
+
+def test_a_name_with_a_dash_is_not_taken_for_a_misspelling():
+    assert "['unit-price']" in refusal("self.unit-price > 0", has("unit-price")).fix
+
+
+def test_a_date_plus_a_duration_is_not_text():
+    day, span = ({"type": "string", "format": each} for each in ("date", "duration"))
+    schema = {"properties": {"day": day, "span": span}}
+
+    assert "timestamp('" in refusal("self.day + self.span == '2025-01-01'", schema).fix
 
 
 def test_a_text_has_no_fields():

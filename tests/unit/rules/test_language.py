@@ -66,7 +66,7 @@ def test_it_holds_and_its_opposite_does_not(rule):
     [
         ("1.0 / 0.0 > 0", "divides by zero"),
         ("[1][1] == 1", "outside a list of 1"),
-        ("[1][-1] == 1", "outside a list of 1"),
+        ("[1][0 - 1] == 1", "outside a list of 1"),
         ("[1][0.5] == 1", "0.5 is not a whole number"),
         ("[].max() > 0", "empty list"),
         ("self.a == 1", "null has no field a"),
