@@ -37,12 +37,12 @@ def formats_of(pattern: str, meter: Meter) -> frozenset[str] | None:
     if not (_ANCHORS_AT_THE_ENDS.fullmatch(pattern) and _NO_LOOKAHEAD.fullmatch(pattern)):
         return None
     try:
-        meter.spend(5 * len(pattern))
+        meter.spend(15 * len(pattern))
         tree = parse_pattern(pattern).tree
         formats = frozenset(map(_format, _layouts(tree, meter)))
-    except (_PlainTextError, CostExceededError):
+        shortest, longest = lengths(tree)
+    except (_PlainTextError, CostExceededError, RecursionError):
         return None
-    shortest, longest = lengths(tree)
     # A code of fixed width, such as a postcode, is in the same order as text and as a number.
     is_code = formats == {INTEGER_TEXT} and shortest == longest
     return formats if not is_code and (len(formats) == 1 or formats == NUMERALS) else None

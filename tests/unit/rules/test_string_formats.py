@@ -137,3 +137,9 @@ def test_a_pattern_with_very_many_layouts_is_plain_text():
 
     assert formats_of("^" + "[-+.:0-9]?" * 200 + "$", meter) is None
     assert meter.left < 0
+
+
+def test_a_pattern_too_deep_to_read_leaves_the_other_fields_their_types(fields):
+    schema = holding(deep=text(f"^{'(' * 900}1{')?' * 900}$"), total=fields["plain"])
+
+    assert failure("self.total == 1.5", '{"total": "1.50"}', schema) is None
