@@ -6,7 +6,6 @@ An expectation is only part of an answer, so no validator can check it. What is 
 import json
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from difflib import get_close_matches
 from typing import Any, NamedTuple
 
 from spyreform.api.schema import Case
@@ -16,6 +15,7 @@ from spyreform.evaluation.differences import differences
 from spyreform.evaluation.grader import CaseError, declared_names, expected_by
 from spyreform.findings import FindingCode
 from spyreform.pointers import child, follow
+from spyreform.rules.hints import closest
 from spyreform.schema.keywords import listed_types, subschemas
 from spyreform.schema.source import Source
 from spyreform.schema.terms import Term
@@ -70,21 +70,21 @@ def _error(case: Case, conflict: _Conflict) -> CaseError:
     return CaseError(
         case,
         f"can never pass: {conflict.place or 'the answer'} {conflict.fault}.",
-        f"Did you mean {conflict.near}?" if conflict.near else "Correct the case or the constraint.",
+        f"Did you mean {compact_json(conflict.near)}?"
+        if conflict.near
+        else "Correct the case or the constraint.",
         "/expect",
         FindingCode.CASE_NEVER_PASSES,
     )
 
 
 def _not_allowed(place: str, value: Any, allowed: Iterable[Any] = ()) -> _Conflict:
-    near = _nearest(value, allowed) if isinstance(value, str) else None
+    near = (
+        closest(value, (each for each in allowed if isinstance(each, str)))
+        if isinstance(value, str)
+        else None
+    )
     return _Conflict(place, f"cannot be {shorten_message(compact_json(value))}", near)
-
-
-def _nearest(word: str, words: Iterable[Any], likeness: float = 0.6) -> str | None:
-    spellings = {each.lower(): each for each in words if isinstance(each, str)}
-    near = get_close_matches(word.lower()[:100], spellings, n=1, cutoff=likeness)
-    return compact_json(spellings[near[0]]) if near else None
 
 
 def _is_whole(value: Any) -> bool:
@@ -158,8 +158,8 @@ class _SchemaWalk:
         if applying in ([], [child(pointer, "additionalProperties")]):
             is_closed = schema.get("additionalProperties") is False
             is_unknown = properties and name not in self._declared and not _is_open(schema)
-            if is_closed or (is_unknown and (self._is_only_declared or _nearest(name, properties, _TYPO))):
-                yield _Conflict(place, "is not a field of the schema", _nearest(name, properties))
+            if is_closed or (is_unknown and (self._is_only_declared or closest(name, properties, _TYPO))):
+                yield _Conflict(place, "is not a field of the schema", closest(name, properties))
                 return
         for each in applying:
             yield self._conflict(each, value, place)

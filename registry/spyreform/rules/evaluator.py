@@ -45,9 +45,11 @@ def compile_tree(node: syntax.Node, scope: tuple[str, ...] = ("self",)) -> Compi
         case syntax.Logic():
             return partial(short_circuit, parts, node.decisive)
         case syntax.ListOf():
-            return partial(_list, list(zip(parts, node.optional, strict=True)))
+            return partial(_list, list(map(_content, parts, node.optional)))
         case syntax.MapOf():
-            return partial(_map, list(zip(parts[::2], parts[1::2], node.optional, strict=True)))
+            return partial(
+                _map, list(zip(parts[::2], map(_content, parts[1::2], node.optional), strict=True))
+            )
     test, then, otherwise = parts
     return lambda meter: then(meter) if truth(meter, test(meter)) else otherwise(meter)
 
@@ -112,22 +114,19 @@ def _fall_back(first: Compiled, second: Compiled, unwraps: bool, meter: Meter) -
     return optional.value if unwraps else optional
 
 
-def _list(parts: list[tuple[Compiled, bool]], meter: Meter) -> list[Any]:
-    items = []
-    for part, is_optional in parts:
-        if not is_optional:
-            items.append(part(meter))
-        elif (optional := as_optional(meter, part(meter))) is not NO_VALUE:
-            items.append(optional.value)
-    return items
+def _content(part: Compiled, is_optional: bool) -> Compiled:
+    """An item or an entry of a literal, which is left out if it is an empty optional."""
+    return (lambda meter: as_optional(meter, part(meter)).value) if is_optional else part
 
 
-def _map(parts: list[tuple[Compiled, Compiled, bool]], meter: Meter) -> dict[Any, Any]:
+def _list(parts: list[Compiled], meter: Meter) -> list[Any]:
+    return [item for part in parts if (item := part(meter)) is not NO_VALUE.value]
+
+
+def _map(parts: list[tuple[Compiled, Compiled]], meter: Meter) -> dict[Any, Any]:
     meter.spend(2 + 2 * len(parts))
     entries: dict[Any, Any] = {}
-    for key, part, is_optional in parts:
-        if not is_optional:
-            put(meter, entries, key(meter), part(meter))
-        elif (optional := as_optional(meter, part(meter))) is not NO_VALUE:
-            put(meter, entries, key(meter), optional.value)
+    for key, part in parts:
+        if (value := part(meter)) is not NO_VALUE.value:
+            put(meter, entries, key(meter), value)
     return entries

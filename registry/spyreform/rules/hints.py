@@ -1,6 +1,6 @@
 """What to tell an author who names something that does not exist."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from difflib import get_close_matches
 from itertools import islice
 
@@ -47,9 +47,11 @@ _OTHER_NAMES = {
 }
 
 
-def _closest(name: str, known: Collection[str]) -> str | None:
+def closest(name: str, known: Iterable[str], likeness: float = 0.6) -> str | None:
+    """The known name that is most like this one, whatever their case."""
     by_lower = {each.lower(): each for each in islice(known, _MAX_COMPARED) if len(each) < 100}
-    return next((by_lower[each] for each in get_close_matches(name.lower()[:100], by_lower, n=1)), None)
+    near = get_close_matches(name.lower()[:100], by_lower, n=1, cutoff=likeness)
+    return by_lower[near[0]] if near else None
 
 
 def for_function(name: str) -> str:
@@ -58,7 +60,7 @@ def for_function(name: str) -> str:
         return _OTHER_LANGUAGES[bare]
     names = [each for each in (*FUNCTIONS, *(f".{each}" for each in MACROS), "has") if each[-1].isalnum()]
     by_bare = {each.rpartition(".")[2]: each for each in names}
-    if near := _closest(bare, by_bare):
+    if near := closest(bare, by_bare):
         return f"Did you mean {'x' * by_bare[near].startswith('.')}{by_bare[near]}()?"
     return "Use one of the functions in docs/rules.md."
 
@@ -72,7 +74,7 @@ def for_field(name: str, holder: Type) -> str:
         return "Use the value itself. Unless the constraint is a JSON Schema, self is the answer's text."
     # `self.unit-price` is a subtraction, so only `unit` arrives here.
     longer = (each for each in holder.fields if each.startswith((f"{name}-", f"{name}.", f"{name}/")))
-    if near := next(longer, None) or _closest(name, holder.fields):
+    if near := next(longer, None) or closest(name, holder.fields):
         return (
             f"Did you mean {near}?" if near.isidentifier() and near.isascii() else f"Did you mean [{near!r}]?"
         )
@@ -80,7 +82,7 @@ def for_field(name: str, holder: Type) -> str:
 
 
 def for_choice(text: str, choices: Collection[str]) -> str:
-    return f"Did you mean {near!r}?" if (near := _closest(text, choices)) else _use_one_of(choices)
+    return f"Did you mean {near!r}?" if (near := closest(text, choices)) else _use_one_of(choices)
 
 
 def _use_one_of(known: Collection[str]) -> str:
@@ -94,7 +96,7 @@ def for_variable(name: str, scope: dict[str, Type]) -> str:
             return f"Write {variable}.{name}."
     if name in _OTHER_NAMES:
         return f"Write {_OTHER_NAMES[name]}."
-    if (near := _closest(name, scope)) and name != "oldSelf":
+    if (near := closest(name, scope)) and name != "oldSelf":
         return f"Did you mean {near}?"
     return "The answer is self. Put a string in quotes."
 
