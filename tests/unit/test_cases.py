@@ -138,3 +138,10 @@ def test_a_number_that_may_be_in_quotes_is_expected_by_its_value(expect):
     assert grader.mismatch('{"prices": ["3.50"], "code": "7"}') is None
     assert grader.mismatch('{"prices": [3.5], "code": "7"}') is None
     assert grader.mismatch('{"prices": ["3.51"], "code": "07"}').summary == "/prices/0 differs, /code differs"
+
+
+def test_texts_that_only_look_alike_are_shown_with_escapes():
+    grader = Grader(case(expect='{"c": "Zoe\u0308"}'), JSON)
+
+    assert grader.mismatch('{"c": "Zo\u00eb"}') == Mismatch("/c differs", r'/c: "Zoe\u0308"', r'/c: "Zo\xeb"')
+    assert grader.mismatch('{"c": "Ren\u00e9"}').actual == '/c: "Ren\u00e9"'

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from itertools import islice
 from typing import Any
+from unicodedata import normalize
 
 from spyreform.api.schema import Case
 from spyreform.constraint import Constraint, Kind
@@ -69,11 +70,11 @@ class Grader:
         if self._constraint.kind is not Kind.JSON:
             if text in (self.expected, self.case.expect):
                 return None
-            return Mismatch("the text differs", compact_json(self.expected), compact_json(text))
+            return _visibly("the text differs", compact_json(self.expected), compact_json(text))
         every = differences(self.expected, strict_json.parse(text), answer_type(self._constraint))
         if not (found := list(islice(every, MAX_DIFFERENCES))):
             return None
-        return Mismatch(
+        return _visibly(
             ", ".join(map(self._summary, found)),
             ", ".join(_labelled(each, each.expected) for each in found),
             ", ".join(_labelled(each, each.actual) for each in found),
@@ -101,6 +102,13 @@ def declared_names(schema_text: str) -> frozenset[str]:
     listings = (each.get(key) for _, each in subschemas(json.loads(schema_text)) for key in _NAMING)
     names = (name for listing in listings if isinstance(listing, dict | list) for name in listing)
     return frozenset(name for name in names if isinstance(name, str))
+
+
+def _visibly(summary: str, expected: str, actual: str) -> Mismatch:
+    """An accent as a character of its own, or a no-break space, would make the two look the same."""
+    if normalize("NFKC", expected) == normalize("NFKC", actual):
+        expected, actual = (each.encode("ascii", "backslashreplace").decode() for each in (expected, actual))
+    return Mismatch(summary, expected, actual)
 
 
 def _labelled(difference: Difference, value: Any) -> str:
