@@ -10,7 +10,7 @@ from spyreform.rules.macros import Compiled, Loop, put, short_circuit, truth
 from spyreform.rules.meter import Meter
 from spyreform.rules.times import Duration
 from spyreform.rules.types import DOUBLE
-from spyreform.rules.values import NOTHING, TYPE_NAMES, as_optional, unescaped
+from spyreform.rules.values import NO_VALUE, TYPE_NAMES, as_optional, unescaped
 
 
 def compile_tree(node: syntax.Node, scope: tuple[str, ...] = ("self",)) -> Compiled:
@@ -30,24 +30,26 @@ def compile_tree(node: syntax.Node, scope: tuple[str, ...] = ("self",)) -> Compi
             return _select(parts[0], node.name, node.is_optional)
         case syntax.Has():
             optional = _select(parts[0], node.name, is_optional=True)
-            return lambda meter: optional(meter) is not NOTHING
+            return lambda meter: optional(meter) is not NO_VALUE
         case syntax.Index(is_optional=is_optional):
             holder, key = parts
             return lambda meter: access.element(meter, holder(meter), key(meter), is_optional)
         case syntax.Call(name=".or" | ".orValue"):
             return partial(_fall_back, parts[0], parts[1], node.name == ".orValue")
-        case syntax.Call(name="/") if node.kinds == DOUBLE:
+        case syntax.Call(name="/") if node.type.kinds == DOUBLE:
             return _call("/", [partial(_as_double, parts[0]), parts[1]])
         case syntax.Call(name=".sum"):
-            return _call(".sum", [partial(_or_zero, parts[0], _zero(node.kinds))])
+            return _call(".sum", [partial(_or_zero, parts[0], _zero(node.type.kinds))])
         case syntax.Call():
             return _call(node.name, parts)
         case syntax.Logic():
             return partial(short_circuit, parts, node.decisive)
         case syntax.ListOf():
-            return partial(_list, list(zip(parts, node.optional, strict=True)))
+            return partial(_list, list(map(_content, parts, node.optional)))
         case syntax.MapOf():
-            return partial(_map, list(zip(parts[::2], parts[1::2], node.optional, strict=True)))
+            return partial(
+                _map, list(zip(parts[::2], map(_content, parts[1::2], node.optional), strict=True))
+            )
     test, then, otherwise = parts
     return lambda meter: then(meter) if truth(meter, test(meter)) else otherwise(meter)
 
@@ -107,27 +109,24 @@ def _or_zero(part: Compiled, zero: Any, meter: Meter) -> Any:
 
 
 def _fall_back(first: Compiled, second: Compiled, unwraps: bool, meter: Meter) -> Any:
-    if (optional := as_optional(meter, first(meter))) is NOTHING:
+    if (optional := as_optional(meter, first(meter))) is NO_VALUE:
         return second(meter)
     return optional.value if unwraps else optional
 
 
-def _list(parts: list[tuple[Compiled, bool]], meter: Meter) -> list[Any]:
-    items = []
-    for part, is_optional in parts:
-        if not is_optional:
-            items.append(part(meter))
-        elif (optional := as_optional(meter, part(meter))) is not NOTHING:
-            items.append(optional.value)
-    return items
+def _content(part: Compiled, is_optional: bool) -> Compiled:
+    """An item or an entry of a literal, which is left out if it is an empty optional."""
+    return (lambda meter: as_optional(meter, part(meter)).value) if is_optional else part
 
 
-def _map(parts: list[tuple[Compiled, Compiled, bool]], meter: Meter) -> dict[Any, Any]:
+def _list(parts: list[Compiled], meter: Meter) -> list[Any]:
+    return [item for part in parts if (item := part(meter)) is not NO_VALUE.value]
+
+
+def _map(parts: list[tuple[Compiled, Compiled]], meter: Meter) -> dict[Any, Any]:
     meter.spend(2 + 2 * len(parts))
     entries: dict[Any, Any] = {}
-    for key, part, is_optional in parts:
-        if not is_optional:
-            put(meter, entries, key(meter), part(meter))
-        elif (optional := as_optional(meter, part(meter))) is not NOTHING:
-            put(meter, entries, key(meter), optional.value)
+    for key, part in parts:
+        if (value := part(meter)) is not NO_VALUE.value:
+            put(meter, entries, key(meter), value)
     return entries

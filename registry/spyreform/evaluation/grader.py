@@ -6,15 +6,17 @@ from dataclasses import dataclass
 from functools import lru_cache
 from itertools import islice
 from typing import Any
+from unicodedata import normalize
 
 from spyreform.api.schema import Case
 from spyreform.constraint import Constraint, Kind
 from spyreform.documents import DocumentError, compact_json, parse_document, strict_json
 from spyreform.documents.json_text import read_json
-from spyreform.evaluation.values import MISSING, Difference, differences
+from spyreform.evaluation.differences import MISSING, Difference, differences
 from spyreform.findings import ConstraintError, FindingCode
 from spyreform.pointers import child
 from spyreform.rules import Expression, parse_answer
+from spyreform.rules.schema_types import answer_type
 from spyreform.schema.keywords import subschemas
 
 MAX_DIFFERENCES = 5
@@ -41,7 +43,7 @@ class Mismatch:
     actual: str
 
 
-class Judge:
+class Grader:
     def __init__(self, case: Case, constraint: Constraint) -> None:
         """Raises CaseError, which is a ConstraintError."""
         if (case.prompt is None) == (case.messages is None):
@@ -68,10 +70,11 @@ class Judge:
         if self._constraint.kind is not Kind.JSON:
             if text in (self.expected, self.case.expect):
                 return None
-            return Mismatch("the text differs", compact_json(self.expected), compact_json(text))
-        if not (found := list(islice(differences(self.expected, strict_json.parse(text)), MAX_DIFFERENCES))):
+            return _visibly("the text differs", compact_json(self.expected), compact_json(text))
+        every = differences(self.expected, strict_json.parse(text), answer_type(self._constraint))
+        if not (found := list(islice(every, MAX_DIFFERENCES))):
             return None
-        return Mismatch(
+        return _visibly(
             ", ".join(map(self._summary, found)),
             ", ".join(_labelled(each, each.expected) for each in found),
             ", ".join(_labelled(each, each.actual) for each in found),
@@ -99,6 +102,13 @@ def declared_names(schema_text: str) -> frozenset[str]:
     listings = (each.get(key) for _, each in subschemas(json.loads(schema_text)) for key in _NAMING)
     names = (name for listing in listings if isinstance(listing, dict | list) for name in listing)
     return frozenset(name for name in names if isinstance(name, str))
+
+
+def _visibly(summary: str, expected: str, actual: str) -> Mismatch:
+    """An accent as a character of its own, or a no-break space, would make the two look the same."""
+    if normalize("NFKC", expected) == normalize("NFKC", actual):
+        expected, actual = (each.encode("ascii", "backslashreplace").decode() for each in (expected, actual))
+    return Mismatch(summary, expected, actual)
 
 
 def _labelled(difference: Difference, value: Any) -> str:
