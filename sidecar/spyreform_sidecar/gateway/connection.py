@@ -10,6 +10,7 @@ import socket
 from collections.abc import AsyncIterator, Awaitable, Callable
 
 from aiohttp import EMPTY_PAYLOAD, StreamReader, web
+from aiohttp.http import HttpProcessingError
 
 from spyreform_sidecar.gateway.errors import ApiError
 
@@ -56,12 +57,14 @@ class ApiServer(web.Server):
         finally:
             server.close()
             self.close_connections()
-            await self.shutdown(SHUTDOWN_SECONDS)
+            # aiohttp's own shutdown would drop the rest of an upload, and wait twice as long.
+            tasks = [each.task for each in self.connections if isinstance(each, _Connection)]
+            with contextlib.suppress(TimeoutError):
+                await asyncio.wait_for(asyncio.gather(*tasks, return_exceptions=True), SHUTDOWN_SECONDS)
 
     def close_connections(self) -> None:
         """Idle ones now, and the others when their answer ends."""
-        for connection in self.connections:
-            connection.close()
+        self.pre_shutdown()
 
 
 class _Connection(web.RequestHandler):
@@ -77,6 +80,7 @@ class _Connection(web.RequestHandler):
             access_log=None,  # type: ignore[arg-type]
             auto_decompress=False,
             read_bufsize=WRITE_BYTES,
+            max_line_size=MAX_HEAD_BYTES,
             max_field_size=MAX_HEAD_BYTES,
             max_headers=MAX_HEADERS,
         )
@@ -93,8 +97,11 @@ class _Connection(web.RequestHandler):
         connection = transport.get_extra_info("socket")
         connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NOTSENT_LOWAT, WRITE_BYTES)
         transport.set_write_buffer_limits(0)
-        self._abort = transport.abort
         super().connection_made(transport)
+        assert self._task_handler
+        self.task, self._abort = self._task_handler, transport.abort
+        # aiohttp leaves the connection open if this fails, as it does on some odd URLs.
+        self.task.add_done_callback(self._close_after)
         self._expect_more(0)
 
     def connection_lost(self, exc: BaseException | None) -> None:
@@ -112,8 +119,6 @@ class _Connection(web.RequestHandler):
             if not self._body.is_eof():  # The new message is the parser's refusal of this one.
                 self._body.set_exception(UploadError(_invalid_http()))
             self._body, self._head_bytes = self._messages[-1][1], 0
-        elif not data:  # aiohttp resumes its parser this way.
-            return
         elif in_head:
             self._head_bytes += len(data)
         if self._head_bytes > MAX_HEAD_BYTES:
@@ -135,16 +140,30 @@ class _Connection(web.RequestHandler):
             self._reader_timer.cancel()
 
     def close(self) -> None:
-        super().close()
-        if not self._request_in_progress:
+        if self._request_in_progress or self._messages:
+            self._body.on_eof(super().close)  # Not before, since aiohttp then reads nothing more.
+        else:
             self.force_close()
 
-    def handle_error(self, request: web.BaseRequest, *_: object, **__: object) -> web.StreamResponse:
-        """For what the parser refuses. aiohttp would log and quote the line, which may hold a key."""
+    def handle_error(
+        self,
+        request: web.BaseRequest,
+        status: int = 500,
+        exc: BaseException | None = None,
+        message: str | None = None,
+    ) -> web.StreamResponse:
+        if not isinstance(exc, HttpProcessingError):
+            return super().handle_error(request, status, exc, message)
+        # aiohttp would log and quote the line that its parser refused, which may hold a key.
         error = _invalid_http()
         response = web.json_response(error.envelope(), status=error.status, headers={"server": SERVER_NAME})
         response.force_close()
         return response
+
+    def _close_after(self, task: asyncio.Task[None]) -> None:
+        if not task.cancelled():
+            task.exception()  # Else asyncio would log a stranger's URL.
+        self.force_close()
 
     def _expect_more(self, received: int) -> None:
         deadline = self._loop.time() + self._stall_seconds
@@ -155,8 +174,8 @@ class _Connection(web.RequestHandler):
 
     def _give_up_on_sender(self) -> None:
         self._sender_timer = None
-        if self._messages:  # It is pipelined, and waits for us.
-            self._expect_more(0)
+        if self._messages or (self._request_in_progress and self._body.is_eof()):
+            self._expect_more(0)  # What has begun to come is behind a request that we have yet to answer.
         elif self._body.is_eof():
             self._abort()
         else:

@@ -111,7 +111,6 @@ class HttpExchange(Exchange):
         try:
             return await body.readany(), not body.at_eof()
         except UploadError as error:
-            self.keep_alive = False
             raise error.refusal from None
         except OSError:
             raise asyncio.CancelledError from None
@@ -146,7 +145,10 @@ class HttpExchange(Exchange):
 
     def response(self) -> web.StreamResponse:
         """For the handler to return. The server sends what is left of it."""
-        if not self.keep_alive:
+        # A refused body must not stay in memory while its connection is idle.
+        if (body := self._request.content).is_eof() and not body.exception():
+            body.read_nowait()
+        if not (self.keep_alive and body.at_eof()):
             self._response.force_close()
         return self._response
 

@@ -74,13 +74,30 @@ async def test_it_is_not_asked_for_a_body_that_would_be_refused(rig, connect):
 
 async def test_a_client_that_reads_only_after_its_upload_gets_the_refusal(rig, connect):
     reader, writer = await connect(rig, head(MAX_BODY_BYTES, "/nowhere") + b" " * MAX_BODY_BYTES)
-    writer.write(whole_request(CLOSE))
     await writer.drain()
 
-    answers = await read_until_closed(reader)
+    answer = await read_until_closed(reader)
 
-    assert answers.startswith(b"HTTP/1.1 404")
-    assert b"HTTP/1.1 200" in answers
+    assert answer.startswith(b"HTTP/1.1 404")
+    assert b"Connection: close" in answer
+
+
+async def test_an_idle_connection_keeps_no_refused_body(rig, connect):
+    reader, writer = await connect(rig, head(30_000, "/nowhere") + b" " * 30_000)
+    await reader.readuntil(b"route_not_found")
+
+    [connection] = rig.api.connections
+    assert connection._body.at_eof()
+    writer.write(whole_request(CLOSE))
+    assert b"HTTP/1.1 200" in await read_until_closed(reader)
+
+
+async def test_a_long_url_is_read_and_an_unreadable_one_ends_its_connection(rig, connect):
+    long, _ = await connect(rig, head(0, "/" + "a" * 20_000))
+    unreadable, _ = await connect(rig, head(0, "http://xn--a/"))
+
+    assert (await long.readline()).startswith(b"HTTP/1.1 404")
+    assert await read_until_closed(unreadable) == b""
 
 
 @pytest.mark.parametrize("headers", [[], ["Connection: keep-alive"]])
@@ -135,17 +152,20 @@ async def test_a_hang_up_during_an_upload_is_no_error(rig, connect):
     assert await rig.metric("spyreform_requests_total", outcome="cancelled") == 1
 
 
-async def test_closing_connections_lets_an_answer_end(rig, engine, connect):
+async def test_closing_connections_lets_requests_end(rig, engine, connect):
     release = hold_answers(engine)
     idle, _ = await connect(rig, b"")
     busy, _ = await connect(rig, whole_request())
-    await until(lambda: engine.requests)
+    uploading, uploader = await connect(rig, whole_request()[:-1])
+    await until(lambda: engine.requests and rig.gateway.in_flight == 2)
 
     rig.api.close_connections()
+    uploader.write(b"}")
 
     assert await read_until_closed(idle) == b""
     release.set()
-    assert (await read_until_closed(busy)).startswith(b"HTTP/1.1 200")
+    for reader in (busy, uploading):
+        assert (await read_until_closed(reader)).startswith(b"HTTP/1.1 200")
 
 
 async def test_an_answer_names_no_version_of_the_server(rig):

@@ -55,18 +55,33 @@ async def test_a_trickle_is_a_stall(rig, connect, begun):
     assert not rig.gateway.in_flight
 
 
+async def outlast_a_stall(rig, connect):
+    stalled, _ = await connect(rig, b"")
+    await read_until_closed(stalled)
+
+
+@impatient
+async def test_waiting_for_the_engine_is_no_stall_however_the_request_came(rig, engine, connect):
+    release = hold_answers(engine)
+    # Past its buffer's size, the server's parser pauses, and may then end a body without another read.
+    sizes = [10, 140_000, 200_000, 250_000, 500_000, 1_000_000]
+    connections = [await connect(rig, whole_request(user="a" * size)) for size in sizes]
+    await until(lambda: len(engine.requests) == len(sizes))
+    connections[0][1].write(b"\r\n")  # As old clients end a body.
+    await outlast_a_stall(rig, connect)
+    release.set()
+
+    assert [await reader.readline() for reader, _ in connections] == [b"HTTP/1.1 200 OK\r\n"] * len(sizes)
+
+
 @impatient
 async def test_waiting_for_the_engine_or_between_requests_is_no_stall(rig, engine, connect):
-    async def outlast_a_stall():
-        stalled, _ = await connect(rig, b"")
-        await read_until_closed(stalled)
-
     release = hold_answers(engine)
     reader, writer = await connect(rig, whole_request())
-    await outlast_a_stall()
+    await outlast_a_stall(rig, connect)
     release.set()
     await reader.readuntil(b"HTTP/1.1 200")
-    await outlast_a_stall()
+    await outlast_a_stall(rig, connect)
     writer.write(whole_request())
 
     assert await reader.readuntil(b"HTTP/1.1 200")
@@ -117,8 +132,7 @@ async def test_a_reader_that_is_behind_holds_no_slot(engine, analyzer, connect, 
 async def test_a_pipelined_upload_does_not_stall_while_it_waits_for_its_turn(rig, engine, connect):
     release = hold_answers(engine)
     reader, _ = await connect(rig, whole_request() + whole_request("Connection: close", user="a" * 1_000_000))
-    stalled, _ = await connect(rig, b"")
-    await read_until_closed(stalled)
+    await outlast_a_stall(rig, connect)
     release.set()
 
     assert (await read_until_closed(reader)).count(b"HTTP/1.1 200") == 2
