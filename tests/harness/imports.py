@@ -4,7 +4,7 @@ from typer.testing import CliRunner
 
 from hack.machine import ROOT
 from spyreform.documents import parse_document
-from spyreform_cli.importing.editing import unused_definitions
+from spyreform_cli.importing.subschemas import unused_definitions
 from spyreform_cli.main import app
 from spyreform_cli.manifests import schemas_in
 

@@ -8,7 +8,7 @@ from spyreform.pointers import child, follow, steps
 from spyreform.schema.keywords import DYNAMIC_REFERENCES, SUBSCHEMA_KEYWORDS, SUBSCHEMA_MAP_KEYWORDS
 from spyreform.schema.source import Source
 from spyreform_cli.generate.names import TypeNames, pascal_case
-from spyreform_cli.importing.dialects import modernised
+from spyreform_cli.importing.rewrites.dialects import modernised
 
 # Nothing else is copied: the document is read by generators, which act on their own extension keywords.
 _ANNOTATIONS = {"title": str, "description": str, "deprecated": bool, "examples": list, "default": object}

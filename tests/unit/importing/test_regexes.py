@@ -10,8 +10,8 @@ from pydantic_core import SchemaValidator, core_schema
 from spyreform.patterns.parsing import parse_pattern
 from spyreform.schema.validators import build_validator
 from spyreform_cli.errors import CliError
-from spyreform_cli.importing.character_sets import RegexDialect
-from spyreform_cli.importing.regexes import translate
+from spyreform_cli.importing.regexes.character_sets import RegexDialect
+from spyreform_cli.importing.regexes.translation import translate
 
 ATOMS = [
     *("a", "B", "é", ".", r"\.", r"\d", r"\D", r"\s", r"\S", r"\W", r"\n", r"\x41"),

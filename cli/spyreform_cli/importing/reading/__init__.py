@@ -1,0 +1,1 @@
+"""Reads JSON and YAML files, and follows the references between them."""

@@ -1,0 +1,1 @@
+"""Changes to a JSON Schema, whatever its source."""
