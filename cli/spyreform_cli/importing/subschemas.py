@@ -1,14 +1,15 @@
-"""Reads and changes a bundled schema, whose references are all pointers from its root."""
+"""Walks and changes subschemas. A reference is followed only if it is a pointer from the root."""
 
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
-from typing import Any
+from contextlib import contextmanager, suppress
+from typing import Any, TypeVar
 from urllib.parse import unquote
 
 from spyreform.pointers import follow, steps
 from spyreform.schema.keywords import DEFINITIONS, children, listed_types, subschemas
 
 Schema = dict[str, Any]
+Part = TypeVar("Part")
 
 TESTS = ("not", "if", "contains")
 """Under these a schema is a test, and to tighten it would change its outcome."""
@@ -41,24 +42,36 @@ def restrict(schema: Schema, rules: Schema) -> None:
             schema["allOf"] = [*schema.get("allOf", ()), {keyword: value}]
 
 
-def closure(schemas: Iterable[Any], neighbours: Callable[[Schema], Iterable[Any]]) -> list[Schema]:
+def closure(
+    parts: Iterable[Part],
+    neighbours: Callable[[Part], Iterable[Part]],
+    schema_of: Callable[[Part], Any] = lambda part: part,
+) -> list[Part]:
     """Those subschemas and all that they lead to, nearest first. Boolean ones are left out."""
-    found: dict[int, Schema] = {}
-    for each in (waiting := list(schemas)):
-        if isinstance(each, dict) and id(each) not in found:
-            found[id(each)] = each
+    found: dict[int, Part] = {}
+    for each in (waiting := list(parts)):
+        if isinstance(schema := schema_of(each), dict) and id(schema) not in found:
+            found[id(schema)] = each
             waiting += neighbours(each)
     return list(found.values())
 
 
 def targets(root: Any, schema: Schema) -> list[Any]:
-    """A list with the target of the schema's `$ref`, or an empty one if it has none."""
-    return [follow(root, unquote(schema["$ref"][1:]))] if "$ref" in schema else []
+    """A list with the target of the schema's `$ref`, or an empty one if it has none within the root."""
+    with suppress(LookupError):
+        if f"{schema['$ref']}/".startswith("#/"):
+            return [follow(root, unquote(schema["$ref"][1:]))]
+    return []
+
+
+def as_list(value: Any) -> list[Any]:
+    """For a keyword of a schema that has not been validated yet."""
+    return value if isinstance(value, list) else []
 
 
 def conjuncts(root: Any, schema: Any) -> list[Schema]:
     """The subschema, and all that `$ref` and `allOf` hold the same value to."""
-    return closure([schema], lambda each: [*targets(root, each), *each.get("allOf", ())])
+    return closure([schema], lambda each: [*targets(root, each), *as_list(each.get("allOf"))])
 
 
 def reached(root: Any, schemas: list[Schema]) -> list[Schema]:

@@ -7,13 +7,12 @@ under `type: string` means none of that.
 import re
 from contextlib import suppress
 from typing import Any
-from urllib.parse import unquote
 
 from spyreform.documents import DocumentError
 from spyreform.documents.yaml_text import DocumentBuilder, read_yaml
-from spyreform.pointers import follow
 from spyreform.schema.keywords import COMBINATORS, SUBSCHEMA_MAP_KEYWORDS, listed_types
 from spyreform_cli.importing.notes import add_note
+from spyreform_cli.importing.subschemas import conjuncts
 
 _BOOLEANS = dict.fromkeys(["y", "yes", "on"], True) | dict.fromkeys(["n", "no", "off"], False)
 _GROUPED_DIGITS = re.compile(r"[-+]?[1-9][0-9]*(_[0-9]+)+(\.[0-9]+)?")
@@ -109,17 +108,11 @@ class _Reader:
 
     def _types(self, schema: dict[str, Any]) -> list[Any]:
         """Its own, or else those of what it refers to within the file."""
-        found = [schema]
-        for each in found:
-            if "type" in each:
-                flags = [one.get(flag) for one in found for flag in ("nullable", "x-nullable")]
-                return _type_names(each) + ["null"] * any(self._scalars(flags, ["boolean"], []))
-            parts = list(each["allOf"]) if isinstance(each.get("allOf"), list) else []
-            if str(each.get("$ref")).startswith("#/"):
-                with suppress(LookupError):
-                    parts.append(follow(self._document, unquote(each["$ref"][1:])))
-            found += [part for part in parts if isinstance(part, dict) and part not in found]
-        return []
+        parts = conjuncts(self._document, schema)
+        if not (typed := next((each for each in parts if "type" in each), None)):
+            return []
+        flags = [each.get(flag) for each in parts for flag in ("nullable", "x-nullable")]
+        return _type_names(typed) + ["null"] * any(self._scalars(flags, ["boolean"], []))
 
     def _scalars(self, node: Any, types: list[Any], notes: list[str]) -> Any:
         if isinstance(node, list) and "array" not in types:

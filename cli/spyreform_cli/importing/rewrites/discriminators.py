@@ -9,7 +9,7 @@ from spyreform.documents import compact_json
 from spyreform.schema.keywords import DEFINITIONS
 from spyreform_cli.errors import CliError
 from spyreform_cli.importing.reading.references import File, Files, Location
-from spyreform_cli.importing.subschemas import common_values
+from spyreform_cli.importing.subschemas import as_list, closure, common_values
 
 SECTIONS = (("components", "schemas"), *((each,) for each in DEFINITIONS))
 UNIONS = ("oneOf", "anyOf")
@@ -53,7 +53,7 @@ class Discriminators:
     def is_inheritance(self, location: Location) -> bool:
         """Whether its `allOf` takes the fields of what it refers to, and not the union of its subtypes."""
         schema, parent = location.value, self._parent(location)
-        if not parent or not (parts := _listed(schema.get("allOf"))):
+        if not parent or not (parts := as_list(schema.get("allOf"))):
             return False
         if parent != location and (branches := self._branches(parent)):
             return not set(self._conjuncts(location)).isdisjoint([*branches, *self._mapping(parent)])
@@ -71,7 +71,7 @@ class Discriminators:
         return (location in self._components or not location.pointer) and self.is_inheritance(location)
 
     def _branches(self, location: Location) -> list[Location]:
-        keyword = next((each for each in UNIONS if _listed(location.value.get(each))), "")
+        keyword = next((each for each in UNIONS if as_list(location.value.get(each))), "")
         return [self._resolved(each) for each in location.inside(keyword).members()] if keyword else []
 
     def _mapping(self, parent: Location) -> dict[Location, list[str]]:
@@ -116,16 +116,14 @@ class Discriminators:
                 yield from self._conjuncts(each.inside("properties", name))
 
     def _conjuncts(self, location: Location) -> list[Location]:
-        """The schema, and all that `$ref` and `allOf` hold the same value to, nearest first."""
-        found = [location] if isinstance(location.value, dict) else []
-        for each in found:
-            parts = each.inside("allOf").members()
-            if isinstance(reference := each.value.get("$ref"), str):
-                # A component that nothing needs may be broken. The bundler reports those that are needed.
-                with suppress(CliError):
-                    parts.append(self._files.target(each, reference))
-            found += [part for part in parts if part not in found and isinstance(part.value, dict)]
-        return found
+        return closure([location], self._direct_conjuncts, lambda each: each.value)
+
+    def _direct_conjuncts(self, location: Location) -> Iterator[Location]:
+        yield from location.inside("allOf").members()
+        if isinstance(reference := location.value.get("$ref"), str):
+            # A component that nothing needs may be broken. The bundler reports those that are needed.
+            with suppress(CliError):
+                yield self._files.target(location, reference)
 
     def _resolved(self, location: Location) -> Location:
         passed = {location}
@@ -158,10 +156,6 @@ def _tag_property(location: Location) -> str | None:
     discriminator = location.value.get("discriminator")
     name = discriminator.get("propertyName") if isinstance(discriminator, dict) else discriminator
     return name if isinstance(name, str) else None
-
-
-def _listed(value: Any) -> list[Any]:
-    return value if isinstance(value, list) else []
 
 
 def _letters(text: str) -> str:

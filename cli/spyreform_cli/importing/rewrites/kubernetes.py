@@ -2,7 +2,7 @@
 
 from spyreform_cli.importing.constraint import not_carried_over
 from spyreform_cli.importing.notes import add_note
-from spyreform_cli.importing.subschemas import Schema
+from spyreform_cli.importing.subschemas import Schema, as_list
 
 _PREFIX = "x-kubernetes-"
 
@@ -26,7 +26,7 @@ def with_extensions_restated(original: Schema) -> Schema:
         schema["uniqueItems"] = True
     if isinstance(keys := extension.get("list-map-keys"), list):
         add_note(schema, not_carried_over(f"That no two items have the same {' and '.join(map(str, keys))}"))
-    for each in rules if isinstance(rules := extension.get("validations"), list) else ():
+    for each in as_list(extension.get("validations")):
         rule = " ".join(str(each.get("rule") if isinstance(each, dict) else each).split())
         add_note(schema, not_carried_over(f"The rule `{rule}` of x-kubernetes-validations"))
     return schema
