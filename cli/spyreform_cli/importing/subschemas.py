@@ -29,6 +29,10 @@ def overwrite(schema: Schema, content: Schema) -> None:
     schema.update(content)
 
 
+def rename(schema: Schema, keyword: str, new: str) -> None:
+    overwrite(schema, {new if key == keyword else key: value for key, value in schema.items()})
+
+
 def restrict(schema: Schema, rules: Schema) -> None:
     """Adds rules, and keeps those that are there."""
     for keyword, value in rules.items():

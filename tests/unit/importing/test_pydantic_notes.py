@@ -4,7 +4,8 @@ import pytest
 
 CHECKED = """
 from datetime import datetime
-from typing import Annotated
+from enum import Enum
+from typing import Annotated, Literal
 
 from pydantic import AfterValidator, BaseModel, Field, Json, PastDate, field_validator, model_validator
 from pydantic.json_schema import SkipJsonSchema, WithJsonSchema
@@ -12,6 +13,10 @@ from pydantic.json_schema import SkipJsonSchema, WithJsonSchema
 
 def even(number):
     return number
+
+
+class Unit(Enum):
+    BOX = "box"
 
 
 class Line(BaseModel):
@@ -29,6 +34,9 @@ class Line(BaseModel):
 
 class Invoice(BaseModel):
     lines: list[Line]
+    returned: set[Line]
+    unit: Unit
+    packed_in: Literal[Unit.BOX]
     issued: PastDate
     due: datetime = Field(gt=datetime(2020, 1, 1))
     extra: Json
@@ -61,6 +69,8 @@ def test_code_and_what_depends_on_the_time_are_named(project):
         "/properties/issued: Being in the past",
         "/properties/due: The constraint gt=2020-01-01T00:00:00",
         "/properties/extra: That the text is JSON",
+        "Invoice.returned: That the items of a set need a hash, which these lack,",
+        "Invoice.packed_in: That Pydantic cannot read <Unit.BOX: 'box'> from JSON",
         "Invoice.code: The type behind WithJsonSchema",
         "Invoice.owner: A required field under SkipJsonSchema",
     }
@@ -107,3 +117,25 @@ def test_a_module_that_cannot_be_described_is_named(project, text, cause):
 
     assert message.startswith("models.py:Ticket: ")
     assert cause in message
+
+
+@pytest.mark.parametrize(
+    ("field", "valid", "invalid"),
+    [
+        ("max_length=254, json_schema_extra={'format': 'email'}", ["a@b.org"], ['"a"@b.org', "a@b"]),
+        ("min_length=3, max_length=5000", ["a b", "a    b ", "abc\n"], ["ab ", " ab", "a"]),
+    ],
+    ids=["email", "stripped"],
+)
+def test_a_long_bound_on_text_draws_no_warning(project, field, valid, invalid):
+    text = f"""
+from pydantic import BaseModel, Field
+
+class Ticket(BaseModel, str_strip_whitespace=True):
+    text: str = Field({field})
+"""
+
+    imported = project.imports(project.write("models.py", text) + ":Ticket")
+
+    assert imported.misjudged([{"text": each} for each in valid], [{"text": each} for each in invalid]) == []
+    assert ("`check` will" in imported.notes, "spaces in a row" in imported.notes) == (False, "min" in field)

@@ -21,7 +21,17 @@ TRIES = 400
 # Pydantic does not write these as it reads them.
 NOT_WRITTEN_BACK = {"paths", "secret"}
 # Each of these is in docs/import.md: the schema allows only the usual forms.
-NARROWER = {"bytes", "dataclass", "http_url", "any_url", "dsn", "timedelta", "complex", "many_digits"}
+NARROWER = {
+    "bytes",
+    "dataclass",
+    "http_url",
+    "any_url",
+    "dsn",
+    "hosts",
+    "timedelta",
+    "complex",
+    "many_digits",
+}
 
 
 @pytest.fixture(scope="module")

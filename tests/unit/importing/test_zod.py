@@ -27,9 +27,15 @@ TYPES = {
     ' z.strictObject({k: z.literal("b")})])',
     "both": "z.intersection(z.object({a: z.boolean()}), z.object({b: z.null()}))",
     "coerced": "z.coerce.date()",
+    "url": "z.url()",
+    "https": "z.url({protocol: /^https$/})",
+    "duration": "z.iso.duration()",
+    "sticky": "z.string().regex(/a|b/y)",
+    "absent": "z.union([z.boolean(), z.undefined(), z.literal(undefined)])",
+    "no_items": "z.tuple([])",
 }
-# Zod drops unknown keys, and coerces nearly anything.
-NARROWER = {"both", "coerced"}
+# Zod drops unknown keys, and coerces nearly anything. The schema allows only the usual URLs.
+NARROWER = {"both", "coerced", "url", "https"}
 JUDGE = """
 import { readFileSync } from "node:fs";
 import { All } from "./schemas.ts";
@@ -76,12 +82,22 @@ def test_a_module_may_import_others_as_typescript_does(project):
     assert (imported.accepts({"a": "A", "b": "B", "c": "C"}), imported.spec.tolerant_clients) == (True, True)
 
 
+def test_the_keys_of_a_loose_record_keep_their_flags(project):
+    source = "export const T = z.looseRecord(z.string().regex(/^a$/i), z.boolean());"
+
+    imported = project.imports(module(project, source) + ":T", "--no-close")
+
+    assert imported.misjudged([{"A": True, "b": 1}], [{"A": 1}]) == []
+
+
 def test_code_is_named(project):
     source = """export const T = z.strictObject({
         even: z.int().refine((n) => n % 2 == 0),
         size: z.string().transform((text) => text.length),
         name: z.string().trim().min(1),
-        plain: z.string().startsWith("a").endsWith("z"),
+        plain: z.string().startsWith("a").endsWith("z").toLowerCase().trim(),
+        "a/b": z.string().check(z.property("length", z.number().min(3))),
+        letter: z.string().regex(/\\p{L}/),
     });"""
 
     imported = project.imports(module(project, source) + ":T")
@@ -89,6 +105,8 @@ def test_code_is_named(project):
     assert "/properties/even: The code of a refinement is not carried over" in imported.notes
     assert "/properties/size: The code of a transform" in imported.notes
     assert "/properties/name: What trim()" in imported.notes
+    assert "/properties/a~1b: The code of a refinement" in imported.notes
+    assert "/properties/letter: That \\p is only a letter" in imported.notes
     assert ("/properties/plain" in imported.notes, imported.spec.tolerant_clients) == (False, False)
 
 
@@ -97,6 +115,8 @@ def test_code_is_named(project):
     [
         ("export const U = z.null();", "It exports no Zod 4 schema T, only U."),
         ("export const T = z.object({ at: z.date() });", "/properties/at: No JSON value is a z.date()."),
+        ("export const T = z.string().regex(/[[a-z]--[aeiou]]/v);", "cannot express the classes of"),
+        ("export const T = z.promise(z.null());", "No JSON value is a z.promise()."),
         ("export const T = z.object({;", "SyntaxError"),
         ("enum Size { Small }", "z.toJSONSchema()"),
         ('import "./gone";', "Cannot find module"),

@@ -3,13 +3,17 @@
 import re
 from pathlib import Path
 
+from spyreform.schema.keywords import subschemas
 from spyreform_cli.errors import CliError
 from spyreform_cli.importing.constraint import ImportedConstraint, not_carried_over
 from spyreform_cli.importing.reading.files import read_text
+from spyreform_cli.importing.regexes.urls import url_pattern
 from spyreform_cli.importing.rewrites.bundling import bundle
 from spyreform_cli.importing.sources.workers import WorkerFailedError, run_worker
+from spyreform_cli.importing.subschemas import restrict
 
 _WORKER = Path(__file__).with_name("zod_worker.mjs")
+_URL_SCHEMES = "x-zod-url"
 _SCRIPT = re.compile(r"(.+\.[cm]?[jt]sx?)(?::([\w$]+))?", re.IGNORECASE)
 _CANNOT_LOAD = re.compile(r"\[ERR_|SyntaxError")
 _OTHER_WAYS = "Or import a JSON Schema: Zod has z.toJSONSchema(), and ts-json-schema-generator reads types."
@@ -34,6 +38,10 @@ def from_zod(source: str) -> ImportedConstraint:
         raise CliError(
             f"{error} Node.js 22.18 or later must be able to load the module, and Zod 4. {_OTHER_WAYS}"
         ) from error
+    for _, each in subschemas(description["schema"]):
+        if _URL_SCHEMES in each:
+            each.pop("format", None)
+            restrict(each, {"pattern": url_pattern(each.pop(_URL_SCHEMES), needs_host=False)})
     return ImportedConstraint(
         path.stem if name == "default" else name.removesuffix("Schema") or name,
         bundle(path, description["schema"]),

@@ -6,7 +6,11 @@ import { registerHooks } from "node:module";
 import { pathToFileURL } from "node:url";
 import { toJSONSchema } from "zod/v4/core";
 
-const NOT_JSON = ["bigint", "date", "file", "function", "map", "nan", "set", "symbol", "undefined", "void"];
+const NOT_JSON = ["bigint", "date", "file", "function", "map", "nan", "promise", "set", "symbol"];
+const ABSENT = ["undefined", "void"];
+// Zod checks only its own pattern for these, which is not quite the standard's.
+const OWN_FORMATS = ["duration", "email", "hostname"];
+const SCHEMES = { "^https?$": ["http", "https"], "^https$": ["https"] };
 const COERCED = {
   // A Date has no leap second, which the format allows.
   date: { type: "string", format: "date-time", pattern: "^[^:]*:[0-9]{2}:[0-5]" },
@@ -34,28 +38,58 @@ if (!schemas.includes(name)) {
 const lost = new Map();
 let tolerant = true;
 
+/** The regex with its flags written in, as `import` reads them. */
+function withFlags({ source, flags }, pointer) {
+  const classes = source.replace(/\\[^q]/g, "_").match(/\[[^\]]*/g) ?? [];
+  if (flags.includes("v") && classes.some((each) => /.\[|--|&&|\\q/.test(each))) {
+    throw new Error(`${pointer}: JSON Schema cannot express the classes of /${source}/${flags}. Rewrite it`);
+  }
+  const inline = flags.replace(/[^ims]/g, "");
+  const body = flags.includes("y") ? `\\A(?:${source})` : source;
+  return inline ? `(?${inline})${body}` : body;
+}
+
+const checksOf = ({ _zod: { def } }) => [def, ...(def.checks ?? []).map((check) => check._zod.def)];
+
 function restate({ zodSchema, jsonSchema, path }) {
   const { def } = zodSchema._zod;
-  const pointer = path.map((step) => `/${step}`).join("") || "/";
+  const pointer = path.map((step) => `/${String(step).replaceAll("~", "~0").replaceAll("/", "~1")}`).join("") || "/";
   const lose = (what) => lost.set(`${pointer} ${what}`, [pointer, what]);
-  const checks = [def, ...(def.checks ?? []).map((check) => check._zod.def)];
+  const checks = checksOf(zodSchema);
 
   if (NOT_JSON.includes(def.type)) {
     if (!def.coerce) throw new Error(`${pointer}: No JSON value is a z.${def.type}(). Use a type that JSON has`);
     Object.assign(jsonSchema, COERCED[def.type]);
     if (checks.length > 1) lose(`A check on a coerced ${def.type}`);
   }
+  if (ABSENT.includes(def.type) || (def.type === "literal" && def.values.every((each) => each === undefined))) {
+    jsonSchema.not = {};
+  }
   for (const [index, check] of checks.entries()) {
-    if (check.check === "custom" || (check.fn && !check.pattern)) lose("The code of a refinement");
-    if (check.check === "overwrite" && index < checks.length - 1) lose("What trim() or the like does before a check");
-    if (check.format === "url" && (check.protocol || check.hostname)) lose("The URL's protocol or hostname");
-    const flags = check.pattern?.flags?.replace(/[^ims]/g, "");
-    for (const holder of flags ? [jsonSchema, ...(jsonSchema.allOf ?? [])] : []) {
-      if (holder.pattern === check.pattern.source) holder.pattern = `(?${flags})${holder.pattern}`;
+    if (["custom", "property"].includes(check.check) || (check.fn && !check.pattern)) lose("The code of a refinement");
+    if (check.check === "overwrite" && checks.slice(index).some((later) => later.check !== "overwrite")) {
+      lose("What trim() or the like does before a check");
+    }
+    if (check.format === "url") {
+      const schemes = SCHEMES[check.protocol?.source];
+      if (check.protocol && !schemes) lose("The URL's protocol");
+      if (check.hostname) lose("The URL's hostname");
+      jsonSchema["x-zod-url"] = schemes ?? null;
+    }
+    if (!check.pattern) continue;
+    const { source, flags } = check.pattern;
+    if (!/[uv]/.test(flags) && /\\[pP]\{/.test(source)) lose("That \\p is only a letter without the u flag");
+    for (const holder of [jsonSchema, ...(jsonSchema.allOf ?? [])]) {
+      if (holder.pattern === source) holder.pattern = withFlags(check.pattern, pointer);
     }
   }
-  // Zod checks only its own pattern, which is not quite the standard's.
-  if (jsonSchema.format === "email") delete jsonSchema.format;
+  for (const { pattern } of def.type === "record" ? checksOf(def.keyType) : []) {
+    const values = jsonSchema.patternProperties?.[pattern?.source];
+    if (!values) continue;
+    delete jsonSchema.patternProperties[pattern.source];
+    jsonSchema.patternProperties[withFlags(pattern, pointer)] = values;
+  }
+  if (OWN_FORMATS.includes(jsonSchema.format) && checks.some((check) => check.pattern)) delete jsonSchema.format;
   if (def.type === "pipe") lose("The code of a transform, or the far side of a pipe,");
   if (def.type === "object" && def.catchall && def.catchall._zod.def.type !== "unknown") tolerant = false;
 }

@@ -17,8 +17,8 @@ from spyreform_cli.importing.sources.pydantic.aliases import place_aliases
 from spyreform_cli.importing.subschemas import (
     Schema,
     listed_values,
-    overwrite,
     pruning_definitions,
+    rename,
     restrict,
     targets,
 )
@@ -78,12 +78,12 @@ def _restate(schema: Schema, facts: dict[str, Any]) -> None:
         add_note(schema, not_carried_over("That the text is JSON"))
     elif type == "tagged-union":
         _require_tag(schema)
-    elif schema.get("format") == "email":
-        # The format allows quotes, and a domain with no dot, which Pydantic refuses.
-        restrict(schema, {"x-format": schema.pop("format"), "pattern": f"^{EMAIL}$"})
     elif "anyOf" in schema:
         options = (each["anyOf"] if each.keys() == {"anyOf"} else [each] for each in schema["anyOf"])
         schema["anyOf"] = [option for each in options for option in each]
+    if schema.get("format") == "email":
+        # The format allows quotes, and a domain with no dot, which Pydantic refuses.
+        restrict(schema, {"x-format": schema.pop("format"), "pattern": f"^{EMAIL}$"})
 
 
 def _allow_combinations(schema: Schema) -> None:
@@ -104,7 +104,7 @@ def _require_tag(schema: Schema) -> None:
         restrict(schema, {"required": [discriminator["propertyName"]]})
     else:
         # A function chooses, so a value may well fit several.
-        overwrite(schema, {"anyOf" if key == "oneOf" else key: value for key, value in schema.items()})
+        rename(schema, "oneOf", "anyOf")
 
 
 def _restate_keys(root: Schema, schema: Schema, refused: list[str]) -> None:

@@ -15,7 +15,8 @@ from spyreform_cli.importing.regexes.character_sets import RegexDialect, shortha
 from spyreform_cli.importing.regexes.quoted_numbers import as_text, limits_of
 from spyreform_cli.importing.regexes.ranges import between, either
 from spyreform_cli.importing.regexes.translation import translate
-from spyreform_cli.importing.rewrites.formats import BASE64URL, IPV4
+from spyreform_cli.importing.regexes.urls import url_pattern
+from spyreform_cli.importing.rewrites.formats import BASE64URL
 from spyreform_cli.importing.subschemas import Schema, restrict
 
 Facts = dict[str, Any]
@@ -25,6 +26,7 @@ DIGITS_OF_A_DOUBLE = 15
 LARGEST = 1e308
 MAX_PADDED_LENGTH = 200
 """A grammar has no room to count more characters while it looks for one that is no space."""
+MAX_SPACES = 8
 HTTP_URL_LENGTH = 2083
 
 _LENGTHS = {"min_length": "minLength", "max_length": "maxLength"}
@@ -43,14 +45,6 @@ _DAYS = "([0-9]{1,6}Y([0-9]{1,6}M)?([0-9]{1,8}D)?|[0-9]{1,6}M([0-9]{1,8}D)?|[0-9
 _DURATION = f"P({_DAYS}({_HOURS})?|{_HOURS})"
 _ANY_DECIMAL = r"-?(0|[1-9][0-9]*)(\.[0-9]+)?([Ee][+-]?[0-9]{1,3})?"
 _REAL = r"[0-9]+(\.[0-9]+)?(e[+-]?[0-9]{1,2})?"
-
-_SPECIAL_SCHEMES = {"http", "https", "ws", "wss", "ftp"}
-_PORT = either(["[0-9]{1,4}", *between("10000", "65535")])
-# A name whose last label is a number would be read as an address.
-_NAME = r"([A-Za-z0-9_-]+\.)*[A-Za-z][A-Za-z0-9_-]*"
-_HOST = rf"({_NAME}|{IPV4}|\[(::1|([0-9A-Fa-f]{{1,4}}:){{1,5}}:[0-9A-Fa-f]{{1,4}})\])"
-_USER = "([A-Za-z0-9._~%+-]+(:[A-Za-z0-9._~%+!$&*=-]*)?@)?"
-_URL_TEXT = r"[!#-\[\]-~]*"
 
 
 def string(facts: Facts) -> Schema:
@@ -80,7 +74,14 @@ def _after_stripping(schema: Schema) -> Schema:
     if not least:
         return {}
     if schema.get("maxLength", 0) > MAX_PADDED_LENGTH:
-        return trimmed if least > 1 else {"pattern": f"^{non_space}"}
+        if least == 1:
+            return {"pattern": f"^{non_space}"}
+        add_note(
+            schema,
+            f"The text may not begin with a space, or have more than {MAX_SPACES} spaces in a row at"
+            f" character {least}. The source allows both.",
+        )
+        return {"pattern": rf"^{non_space}[\s\S]{{{least - 2}}}{spelt(spaces)}{{0,{MAX_SPACES}}}{non_space}"}
     return {"pattern": non_space if least == 1 else rf"{non_space}[\s\S]{{{least - 2},}}{non_space}"}
 
 
@@ -217,21 +218,9 @@ def complex_number(_: Facts) -> Schema:
 
 
 def url(facts: Facts) -> Schema:
-    """The format allows any scheme, and hosts and ports that Pydantic refuses."""
-    schemes = facts.get("allowed_schemes")
-    place = f"//{_USER}{_HOST}(:{_PORT})?([/?#]{_URL_TEXT})?"
-    needs_host = facts.get("host_required") or set(schemes or "-") <= _SPECIAL_SCHEMES
-    if schemes == ["file"]:
-        pattern = f"file://{_HOST}?/{_URL_TEXT}"
-    elif schemes:
-        names = either([each.replace("+", r"\+").replace(".", r"\.") for each in schemes])
-        pattern = f"{names}:{place}" if needs_host else f"{names}:({place}|///{_URL_TEXT})"
-    else:
-        # A grammar cannot look ahead, so the schemes that need a host or refuse a port go by their initials.
-        with_host = f"([A-EG-Za-eg-z][A-Za-z0-9+.-]*|ftps?):{place}"
-        without = rf"file:///{_URL_TEXT}|[a-egi-vx-z][a-z0-9+.-]*:(///|[A-Za-z0-9+]){_URL_TEXT}"
-        pattern = with_host if needs_host else f"({with_host}|{without})"
-    schema: Schema = {"pattern": f"^{pattern}$"}
+    schema: Schema = {
+        "pattern": url_pattern(facts.get("allowed_schemes"), needs_host=facts.get("host_required", False))
+    }
     if facts.get("max_length") == HTTP_URL_LENGTH:
         # No grammar of xgrammar's has room for it, so every such schema would be Partial.
         add_note(schema, not_carried_over(f"The limit of {HTTP_URL_LENGTH} characters"))

@@ -78,10 +78,14 @@ class _Generator(GenerateJsonSchema):
         )
 
     def _url(self, schema: Any) -> Any:
-        return _described("url", _picked(schema, "allowed_schemes", "host_required", "max_length"))
+        facts = _picked(schema, "allowed_schemes", "host_required", "max_length")
+        return _described("url", facts | ({"host_required": True} if "multi" in schema["type"] else {}))
 
     def _set(self, schema: Any) -> Any:
         array = self.list_schema(schema)
+        if not array.get("items"):
+            # A list or a dict has no hash.
+            array["items"] = {"type": ["string", "number", "boolean", "null"]}
         # Pydantic takes repeated items, and counts them once.
         return array | {"uniqueItems": True} if schema.get("min_length", 0) > 1 else array
 
@@ -250,8 +254,26 @@ def _annotations(node: dict[str, Any]) -> list[Any]:
     return [getattr(each, "__self__", None) for each in functions]
 
 
+def _unreadable_values(node: dict[str, Any]) -> Iterator[Any]:
+    """Such as a tuple in an enum, or bytes in a Literal."""
+    if node["type"] not in ("enum", "literal"):
+        return
+    validator = SchemaValidator(node)
+    for value in node.get("members", node.get("expected", ())):
+        try:
+            validator.validate_json(json.dumps(to_jsonable_python(value)))
+        except pydantic.ValidationError:
+            yield value
+
+
+def _has_no_hash(node: dict[str, Any], definitions: dict[str, Any]) -> bool:
+    node = definitions.get(node.get("schema_ref", ""), node)
+    return node.get("type") in ("list", "dict", "set") or node.get("cls", object).__hash__ is None
+
+
 def _losses(schema: Any) -> Iterator[tuple[str, str]]:
     """Each thing that may refuse a value which the schema allows, after its place."""
+    definitions = {each["ref"]: each for _, each in _nodes(schema, "") if "ref" in each}
     for place, node in _nodes(schema, ""):
         if any(
             isinstance(each, WithJsonSchema) and each.mode != "serialization" for each in _annotations(node)
@@ -264,6 +286,10 @@ def _losses(schema: Any) -> Iterator[tuple[str, str]]:
             type(each).__name__ == "SkipJsonSchema" for each in _annotations(node["schema"])
         ):
             yield place, "A required field under SkipJsonSchema"
+        for value in _unreadable_values(node):
+            yield place, f"That Pydantic cannot read {value!r} from JSON"
+        if node["type"] in ("set", "frozenset") and _has_no_hash(node.get("items_schema", {}), definitions):
+            yield place, "That the items of a set need a hash, which these lack,"
         for code in _code_in(node):
             if _constraints_of(code):
                 continue
