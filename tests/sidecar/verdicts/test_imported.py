@@ -52,6 +52,8 @@ ZOD_EMAIL = (
 def test_the_warnings_that_remain_are_those_that_import_names(xgrammar, tmp_path):
     schema = closed_object(
         email={"type": "string", "format": "email", "pattern": ZOD_EMAIL},
+        plain_email={"type": "string", "format": "email", "maxLength": 254},
+        when={"oneOf": [{"type": "string", "format": each} for each in ("date", "date-time")]},
         word={"type": "string", "pattern": r"\b(cat|dog)\b"},
         tags={"type": "array", "items": {"type": "string"}, "uniqueItems": True},
         fraction={"oneOf": [{"type": "integer"}, {"type": "number"}]},

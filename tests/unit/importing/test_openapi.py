@@ -8,6 +8,7 @@ from spyreform.schema.validators import build_validator
 from tests.harness.imports import LABELLED_COMPONENTS, OPENAPI
 from tests.harness.manifests import closed_object
 
+SCHEMAS = "#/components/schemas"
 ACCOUNT = {
     "type": "object",
     "properties": {
@@ -227,3 +228,67 @@ def test_openapis_own_dialect_is_draft_2020(project):
     flag = {"$schema": "https://spec.openapis.org/oas/3.1/dialect/base", "type": "boolean"}
 
     assert project.imports(project.write("api.json", api("3.1.0", Flag=flag))).schema == {"type": "boolean"}
+
+
+def test_bodies_are_found_through_references_and_in_webhooks(project):
+    def body(type):
+        return {"content": {"application/json": {"schema": {"type": type}}}}
+
+    project.write("paths/body.json", body("boolean"))
+    responses = {"200": {"$ref": "../api.json#/components/responses/Done"}}
+    add = {"operationId": "add", "requestBody": {"$ref": "body.json"}, "responses": responses}
+    project.write("paths/pets.json", {"post": add})
+    document = {
+        "openapi": "3.1.0",
+        "paths": {"/gone": {"$ref": "gone.json"}, "/pets": {"$ref": "paths/pets.json"}},
+        "webhooks": {"sold": {"post": {"operationId": "sold", "requestBody": body("number")}}},
+        "components": {"responses": {"Done": {"$ref": "#/components/responses/Id"}, "Id": body("integer")}},
+    }
+    file = project.write("api.json", document)
+
+    picks = ["add.request", "add.response", "sold.request"]
+    types = [project.imports(file, f"--pick={each}").schema["type"] for each in picks]
+
+    assert types == ["boolean", "integer", "number"]
+
+
+def test_swagger_has_the_request_among_the_parameters(project):
+    parameters = [{"in": "query", "name": "dry", "type": "string"}, {"$ref": "#/parameters/Flag"}]
+    document = {
+        "swagger": "2.0",
+        "parameters": {"Flag": {"in": "body", "name": "flag", "schema": {"type": "boolean"}}},
+        "paths": {"/flag": {"put": {"parameters": parameters}}},
+    }
+
+    imported = project.imports(project.write("api.json", document), "--pick=put/flag.request")
+
+    assert imported.schema == {"type": "boolean"}
+
+
+def test_a_recursive_reference_means_the_component_with_the_anchor(project):
+    tree = {"$recursiveAnchor": True, "type": "array", "items": {"$recursiveRef": "#"}}
+    file = project.write(
+        "api.json", api("3.1.0", Tree=tree, Park=closed_object(oak={"$ref": f"{SCHEMAS}/Tree"}))
+    )
+
+    imported = project.imports(file, "--pick=Park")
+
+    assert imported.misjudged([{"oak": [[], [[]]]}], [{"oak": [{"oak": []}]}]) == []
+
+
+def test_a_union_with_a_discriminator_may_hold_another(project):
+    def union(*names):
+        branches = [{"$ref": f"{SCHEMAS}/{each}"} for each in names]
+        return {"oneOf": branches, "discriminator": {"propertyName": "kind"}}
+
+    animals = {
+        name: {"properties": {"kind": {"type": "string"}, "home": {"properties": {name: {"type": "null"}}}}}
+        for name in ("Cat", "Dog", "Fox")
+    }
+    file = project.write("api.json", api(Animal=union("Pet", "Fox"), Pet=union("Cat", "Dog"), **animals))
+    at_home, astray = ({"kind": "Cat", "home": {name: None}} for name in ("Cat", "Dog"))
+
+    imported = project.imports(file, "--pick=Animal")
+
+    assert imported.misjudged([at_home, {"kind": "Fox"}], [astray, {"kind": "Pet"}, {}]) == []
+    assert "`check` will" not in imported.notes

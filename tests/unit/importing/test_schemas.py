@@ -1,6 +1,7 @@
 import json
 import select
 import socket
+from random import Random
 
 import pytest
 from hypothesis import given, settings
@@ -9,7 +10,9 @@ from hypothesis import strategies as st
 from spyreform.documents import compact_json, parse_document
 from spyreform.documents.kubectl_text import read_stream
 from spyreform.documents.yaml_writer import to_yaml
+from spyreform.schema.validators import build_validator
 from tests.harness.manifests import closed_object
+from tests.harness.random_values import mutated, random_value
 
 DRAFT_4 = "http://json-schema.org/draft-04/schema#"
 DRAFT_7 = "http://json-schema.org/draft-07/schema#"
@@ -306,3 +309,52 @@ def test_branches_that_overlap_in_their_own_properties_are_not_changed(project):
     imported = project.imports(project.write("s.json", {"type": "object", "oneOf": branches}))
 
     assert imported.misjudged([{"a": 1}], [{"a": 1, "b": 1}]) == []
+
+
+def test_an_empty_format_is_dropped(project):
+    imported = project.imports(project.write("s.json", {"type": "string", "format": "", "required": False}))
+
+    assert (imported.schema, "format" in imported.notes) == ({"type": "string", "maxLength": 10_000}, False)
+
+
+def test_a_posix_class_beside_others_is_restated(project):
+    imported = project.imports(project.write("s.json", {"type": "string", "pattern": r"^[^[:punct:]\s]$"}))
+
+    assert (imported.misjudged(["a"], ["!", " "]), imported.notes) == ([], "")
+
+
+@pytest.mark.parametrize(("other", "keyword"), [("date-time", "anyOf"), ("hostname", "oneOf")])
+def test_a_choice_of_formats_is_any_of_if_no_text_has_both(project, other, keyword):
+    branches = [{"type": "string", "format": each} for each in ("date", other)]
+
+    imported = project.imports(project.write("s.json", {"oneOf": branches}))
+
+    assert (imported.schema, "will warn" in imported.notes) == ({keyword: branches}, keyword == "oneOf")
+
+
+def test_formats_with_no_type_share_every_other_value(project):
+    schema = {"oneOf": [{"format": "ipv4"}, {"format": "ipv6"}]}
+
+    assert project.imports(project.write("s.json", schema)).misjudged(["::1"], [7]) == []
+
+
+def test_an_email_address_is_bounded_with_a_note_unless_that_is_declined(project):
+    source = {"type": "string", "format": "email", "maxLength": 254}
+    file, random = project.write("s.json", source), Random(0)
+
+    imported = project.imports(file)
+
+    texts = [random_value(imported.schema, imported.schema, random) for _ in range(500)]
+    texts += [mutated(each, random) for each in texts] + ["a" * 65 + "@b.org", "a@xn--0.org"]
+    allowed = list(filter(build_validator(imported.schema).is_valid, texts))
+    assert len(allowed) > 50
+    assert all(map(build_validator(source).is_valid, allowed))
+    assert imported.accepts("o'neil.jo+news@mail.example-shop.co.uk")
+    assert imported.notes.startswith("/: Only email addresses of the usual form and at most 64 characters")
+    assert project.imports(file, "--no-default-bounds").schema == source
+
+
+def test_an_email_address_that_is_ruled_out_is_not_bounded(project):
+    schema = {"type": "string", "not": {"format": "email"}}
+
+    assert project.imports(project.write("s.json", schema)).misjudged(["a"], ["a=b@c.org"]) == []

@@ -1,5 +1,6 @@
 """Finds what a reference leads to, in its own file or in another. Only local files are read."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -62,7 +63,7 @@ class Files:
             pointer = file.source.resolve(location.pointer, reference)
             address, fragment = urldefrag(reference)
             if pointer is None and address:
-                file = self._open(location, address)
+                file = self._at_address(location, address)
                 pointer = file.source.resolve("", f"#{fragment}")
         except ValueError as error:
             raise CliError(f"{location}: The reference {reference} is malformed: {error}.") from error
@@ -70,7 +71,14 @@ class Files:
             raise CliError(f"{location}: The reference {reference} leads nowhere in {shown(file.path)}.")
         return Location(file, pointer)
 
-    def _open(self, location: Location, address: str) -> File:
+    def targets_if_found(self, location: Location) -> list[Location]:
+        """A list with the target of its `$ref`, or an empty one. A part that nobody picks may be broken."""
+        with suppress(CliError):
+            if isinstance(reference := location.value.get("$ref"), str):
+                return [self.target(location, reference)]
+        return []
+
+    def _at_address(self, location: Location, address: str) -> File:
         # Files that are published together have ids under one address, and lie in one folder.
         document = location.file.source.root if isinstance(location.file.source.root, dict) else {}
         published = urljoin(str(document.get("$id", document.get("id", ""))), ".")
@@ -82,11 +90,14 @@ class Files:
                 f"{location}: {address} is not a local file, and nothing is fetched."
                 " Save it beside this one, and refer to it by its file name."
             )
+        try:
+            return self.open(path, location.file.draft)
+        except CliError as error:
+            raise CliError(f"{error} It is referred to at {location}.") from error
+
+    def open(self, path: Path, inherited: Draft | None = None) -> File:
         if path.resolve() not in self.opened:
-            try:
-                self.opened[path.resolve()] = _file(path, read_document(path), location.file.draft)
-            except CliError as error:
-                raise CliError(f"{error} It is referred to at {location}.") from error
+            self.opened[path.resolve()] = _file(path, read_document(path), inherited)
         return self.opened[path.resolve()]
 
 

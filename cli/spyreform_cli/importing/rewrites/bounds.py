@@ -1,31 +1,48 @@
-"""Bounds what a model could go on writing until it runs out of tokens."""
+"""Bounds what a model could go on writing until it runs out of tokens, or past what a format allows."""
 
 from typing import Any
 
-from spyreform.schema.keywords import subschemas
-from spyreform_cli.importing.subschemas import TESTS, has_type, reached
+from spyreform.analysis.lint import lint_schema
+from spyreform.findings import FindingCode
+from spyreform.schema.keywords import ASSERTIONS, subschemas
+from spyreform.schema.source import Source
+from spyreform_cli.importing.notes import add_note
+from spyreform_cli.importing.rewrites.formats import EMAIL
+from spyreform_cli.importing.subschemas import TESTS, Schema, reached, restrict
 
 DEFAULT_MAX_LENGTH = 10_000
 DEFAULT_MAX_ITEMS = 1_000
+MAX_EMAIL_LENGTH = 64
+"""No part of so short an address can be too long, and a grammar has no room to count each part."""
 
-_BOUNDED = {"enum", "const", "allOf", "anyOf", "oneOf", "$ref"}
-_MEASURES = {"string": ("Length", {"pattern", "format"}), "array": ("Items", {"prefixItems"})}
+_UNBOUNDED = {"maxLength": FindingCode.UNBOUNDED_STRING, "maxItems": FindingCode.UNBOUNDED_ARRAY}
 
 
-def add_bounds(root: Any, type: str, bound: int) -> int:
-    """To each string, or each array, that has none. Returns how many there were."""
-    measure, bounding = _MEASURES[type]
-    schemas = [each for _, each in subschemas(root)]
-    tests = [each[keyword] for each in schemas for keyword in TESTS if isinstance(each.get(keyword), dict)]
-    tested = set(map(id, reached(root, tests)))
-    unbounded = [
-        each
-        for each in schemas
-        if has_type(each, type)
-        and not each.keys() & {f"max{measure}", *bounding, *_BOUNDED}
-        and not isinstance(each.get("items"), list)
-        and id(each) not in tested
-    ]
+def add_bounds(root: Any, keyword: str, bound: int) -> int:
+    """Wherever `check` would ask for the keyword. Returns how many places there were."""
+    pointers = {each.pointer for each in lint_schema(Source(root)) if each.code == _UNBOUNDED[keyword]}
+    unbounded = [each for pointer, each in _outside_tests(root) if pointer in pointers]
     for each in unbounded:
-        each[f"max{measure}"] = max(bound, each.get(f"min{measure}", 0))
+        each[keyword] = max(bound, each.get(keyword.replace("max", "min"), 0))
     return len(unbounded)
+
+
+def bound_email_addresses(root: Any) -> None:
+    """Under the format alone, a backend can write an overlong part, or an `xn--` that is not Punycode."""
+    for _, each in _outside_tests(root):
+        is_plain = each.keys() & ASSERTIONS.keys() <= {"type", "format", "minLength", "maxLength"}
+        if each.get("format") == "email" and is_plain and each.get("minLength", 0) < MAX_EMAIL_LENGTH:
+            rules = {"x-format": each.pop("format"), "pattern": f"^{EMAIL}$", "maxLength": MAX_EMAIL_LENGTH}
+            restrict(each, rules)
+            add_note(
+                each,
+                f"Only email addresses of the usual form and at most {each['maxLength']} characters are"
+                " allowed. To allow all that the source does, add --no-default-bounds.",
+            )
+
+
+def _outside_tests(root: Any) -> list[tuple[str, Schema]]:
+    found = list(subschemas(root))
+    tests = [each[keyword] for _, each in found for keyword in TESTS if keyword in each]
+    tested = set(map(id, reached(root, tests)))
+    return [(pointer, each) for pointer, each in found if id(each) not in tested]

@@ -36,14 +36,22 @@ class _Part(NamedTuple):
     """A schema with a discriminator stands for the union of its subtypes, except where one extends it."""
 
 
-def bundle(path: Path, document: Any, pointer: str = "", *, ignores_siblings: bool = False) -> Any:
+def bundle(
+    path: Path,
+    document: Any,
+    pointer: str = "",
+    *,
+    within: Path | None = None,
+    ignores_siblings: bool = False,
+) -> Any:
     """The schema at `pointer` in the document of the file `path`, referring only to its own definitions.
 
     It keeps the draft that it names, unless its parts name several. Then it becomes draft 2020-12.
+    `within` is another file of the document, if the pointer is into that.
     `ignores_siblings` is for a document in which keywords beside `$ref` have no effect.
     """
     files = Files(path, document)
-    root = Location(files.first, pointer)
+    root = Location(files.open(within or path), pointer)
     schema = _Bundler(files, root, root.file.draft, ignores_siblings).run()
     if root.file.draft and any(each.draft != root.file.draft for each in files.opened.values()):
         return _Bundler(files, root, None, ignores_siblings).run()
@@ -154,7 +162,11 @@ class _Bundler:
             parts: list[Schema] = [{"$ref": self._reference(location, is_base=True)}] if has_common else []
             parts.append({"$ref": self._reference(member, is_base=not is_nested)})
             tag = {} if tags is None else {"properties": {union.property: {"enum": tags}}}
-            options.append({"allOf": [*parts, {"type": "object", **tag, "required": [union.property]}]})
+            inner = self._discriminators.union_at(member) if is_nested else None
+            # To demand the tag a second time would keep the inner union's objects from being closed.
+            if tag or not inner or inner.property != union.property:
+                parts.append({"type": "object", **tag, "required": [union.property]})
+            options.append({"allOf": parts} if len(parts) > 1 else parts[0])
         tags_in_all = [repr(tag) for _, tags in union.options for tag in tags or (None, None)]
         is_exclusive = len(set(tags_in_all)) == len(tags_in_all)
         return options[0] if len(options) == 1 else {"oneOf" if is_exclusive else "anyOf": options}

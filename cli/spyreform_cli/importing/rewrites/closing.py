@@ -3,24 +3,22 @@
 import copy
 from collections import Counter
 from collections.abc import Iterator
-from itertools import permutations
+from itertools import combinations, permutations
 from typing import Any
 
 from spyreform.pointers import steps
-from spyreform.schema.keywords import ASSERTIONS, DEFINITIONS, children, listed_types
+from spyreform.schema.keywords import ASSERTIONS, COMBINATORS, DEFINITIONS, children
 from spyreform_cli.importing.rewrites.dialects import implied_type
+from spyreform_cli.importing.rewrites.overlap import Overlaps
 from spyreform_cli.importing.subschemas import (
     TESTS,
     Schema,
     closure,
-    conjuncts,
-    listed_values,
     reached,
     targets,
 )
 
-_ALTERNATIVES = ("anyOf", "oneOf")
-_SAME_VALUE = {"allOf", *_ALTERNATIVES, "then", "else", "dependencies", "dependentSchemas"}
+_SAME_VALUE = {*COMBINATORS, "then", "else", "dependencies", "dependentSchemas"}
 _SPEAK_OF_OTHERS = {"additionalProperties", "unevaluatedProperties", "propertyNames"}
 
 
@@ -30,16 +28,17 @@ def close_objects(root: Any) -> int:
         return 0
     _inline_shared_definitions(root)
     values = _Values(root)
+    wholes = [(schema, group) for schema, group in values.groups if id(schema) not in values.shared]
+    # Before any change, since these are worked out from the schema as it was.
+    exclusions = [values.exclusions(schema) for schema, _ in wholes]
     count = 0
-    for schema, group in values.groups:
-        if id(schema) not in values.shared:
-            if "type" not in schema and len(group) == 1 and (type := implied_type(schema)):
-                schema["type"] = type
-            exclusions = values.exclusions(schema)
-            if _close(schema, group):
-                count += 1
-                for index, names in exclusions.items():
-                    schema["oneOf"][index] = _without(schema["oneOf"][index], names)
+    for (schema, group), excluded in zip(wholes, exclusions, strict=True):
+        if "type" not in schema and len(group) == 1 and (type := implied_type(schema)):
+            schema["type"] = type
+        if _close(schema, group):
+            count += 1
+            for index, names in excluded.items():
+                schema["oneOf"][index] = _without(schema["oneOf"][index], names)
     return count
 
 
@@ -61,7 +60,7 @@ def _close(schema: Schema, group: list[Schema]) -> bool:
     patterns = [pattern for each in group for pattern in each.get("patternProperties", ())]
     names = list(dict.fromkeys([*declared, *(name for each in group for name in _demanded(each))]))
     is_empty_class = schema.get("properties") == {} and "title" in schema
-    if not (declared or patterns or is_empty_class) or any(each.keys() & _SPEAK_OF_OTHERS for each in group):
+    if not (declared or patterns or is_empty_class) or not _is_closable(group):
         return False
     if not patterns and any(each.get("minProperties", 0) > len(names) for each in group):
         return False
@@ -70,6 +69,10 @@ def _close(schema: Schema, group: list[Schema]) -> bool:
             schema.setdefault(keyword, {}).setdefault(key, {})
     schema["additionalProperties"] = False
     return True
+
+
+def _is_closable(group: list[Schema]) -> bool:
+    return not any(each.keys() & _SPEAK_OF_OTHERS for each in group)
 
 
 def _without(branch: Schema, names: list[str]) -> Schema:
@@ -96,6 +99,7 @@ class _Values:
         self.shared: set[int] = set()
         """The ids of the subschemas that only add to another, in at least one of their uses."""
         self._root = root
+        self._overlaps = Overlaps(root)
         self._seen: set[int] = set()
         waiting = [root]
         while waiting:
@@ -114,8 +118,7 @@ class _Values:
         common = self._names({key: value for key, value in schema.items() if key != "oneOf"})
         found: dict[int, list[str]] = {}
         for (index, one), (_, other) in permutations(enumerate(branches), 2):
-            required = self._required(other) | set(schema.get("required", ()))
-            if not self._are_disjoint(one, other, required):
+            for required in self._overlaps.objects(one, other, set(schema.get("required", ()))):
                 if not (foreign := required - common - self._names(one)):
                     return {}
                 found[index] = sorted({*found.get(index, ()), *foreign})
@@ -134,8 +137,16 @@ class _Values:
         # What several subschemas describe, none of them can close.
         uses = Counter(tuple(way) for way, each in inner if each.keys() & ASSERTIONS)
         joint = [each for way, each in inner if uses[tuple(way)] > 1]
-        self.shared.update(map(id, reached(self._root, [*tests, *joint])))
+        self.shared.update(map(id, reached(self._root, [*tests, *joint, *self._overlapping(group)])))
         return [each for _, each in inner]
+
+    def _overlapping(self, group: list[Schema]) -> Iterator[Schema]:
+        """Branches of a `oneOf` that share objects. To close a part of one would let in what fits both."""
+        for schema in group[1:] if _is_closable(group) and self.exclusions(group[0]) else group:
+            branches = [each for each in schema.get("oneOf", ()) if isinstance(each, dict)]
+            for pair in combinations(branches, 2):
+                if self._overlaps.objects(*pair, set(schema.get("required", ()))):
+                    yield from pair
 
     def _parts(self, schema: Schema) -> Iterator[Schema]:
         yield from (each for each in targets(self._root, schema) if isinstance(each, dict))
@@ -160,27 +171,12 @@ class _Values:
 
     def _rules_out(self, one: Schema, other: Schema, required: set[str]) -> bool:
         """Whether no object with only the properties of one fits the other. Then closing admits nothing."""
-        required = required | self._required(other)
-        is_listed = listed_values(self._root, other) is not None
-        return is_listed or not required <= self._names(one) or self._are_disjoint(one, other, required)
+        overlaps = self._overlaps.objects(one, other, required)
+        return not overlaps or (
+            self._ends_closed(one) and not any(map(self._names(one).issuperset, overlaps))
+        )
 
-    def _required(self, schema: Schema) -> set[str]:
-        return {name for each in conjuncts(self._root, schema) for name in each.get("required", ())}
-
-    def _are_disjoint(self, one: Schema, other: Schema, required: set[str]) -> bool:
-        """Whether no object fits both, judging by their types or the listed values of a required property."""
-        parts = [*conjuncts(self._root, one), *conjuncts(self._root, other)]
-        if any("object" not in listed_types(each) for each in parts if "type" in each):
-            return True
-        tags = ((self._tags(one, name), self._tags(other, name)) for name in required)
-        return any(these and those and not any(each in those for each in these) for these, those in tags)
-
-    def _tags(self, schema: Schema, name: str) -> list[Any]:
-        """The values that a property can have, or none if they are not listed."""
-        for part in conjuncts(self._root, schema):
-            if listed := listed_values(self._root, part.get("properties", {}).get(name)):
-                return listed
-            for options in (part[keyword] for keyword in _ALTERNATIVES if keyword in part):
-                if all(tags := [self._tags(each, name) for each in options]):
-                    return [tag for each in tags for tag in each]
-        return []
+    def _ends_closed(self, schema: Schema) -> bool:
+        if self._only_chooses(schema):
+            return all(map(self._ends_closed, self._parts(schema)))
+        return schema.get("additionalProperties") is False or _is_closable(closure([schema], self._parts))

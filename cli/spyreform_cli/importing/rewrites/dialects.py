@@ -3,6 +3,7 @@
 import re
 
 from spyreform.analysis.lint import lint_regex
+from spyreform.patterns.parsing import Irregularity, parse_pattern
 from spyreform.schema.keywords import ANNOTATIONS, EXCLUSIVE_BOUNDS
 from spyreform_cli.importing.notes import add_note
 from spyreform_cli.importing.regexes.character_sets import RegexDialect
@@ -70,6 +71,9 @@ def drop_harmless_faults(schema: Schema) -> None:
     for keyword, kind in (("title", str), ("description", str), ("examples", list), ("deprecated", bool)):
         if not isinstance(schema.get(keyword, kind()), kind):
             del schema[keyword]
+    for keyword, empty in (("format", ""), ("prefixItems", []), ("required", False)):
+        if schema.get(keyword) == empty:
+            del schema[keyword]
 
 
 def implied_type(schema: Schema) -> str | None:
@@ -86,7 +90,7 @@ def with_ecma_patterns(original: Schema) -> Schema:
     schema = dict(original)
 
     def restated(pattern: str) -> str:
-        if compiles(pattern) and r"\b" not in pattern and not any(lint_regex(pattern, "")):
+        if compiles(pattern) and r"\b" not in pattern and not _has_foreign_syntax(pattern):
             return pattern
         slashed = _BETWEEN_SLASHES.fullmatch(pattern)
         body, flags = slashed.groups() if slashed else (pattern, "")
@@ -100,3 +104,9 @@ def with_ecma_patterns(original: Schema) -> Schema:
     if isinstance(patterned := schema.get("patternProperties"), dict):
         schema["patternProperties"] = {restated(pattern): each for pattern, each in patterned.items()}
     return schema
+
+
+def _has_foreign_syntax(pattern: str) -> bool:
+    return (
+        any(lint_regex(pattern, "")) or Irregularity.FOREIGN_SYNTAX in parse_pattern(pattern).irregularities
+    )

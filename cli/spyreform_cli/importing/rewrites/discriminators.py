@@ -11,7 +11,7 @@ from spyreform_cli.errors import CliError
 from spyreform_cli.importing.reading.references import File, Files, Location
 from spyreform_cli.importing.subschemas import as_list, closure, common_values
 
-SECTIONS = (("components", "schemas"), *((each,) for each in DEFINITIONS))
+SECTIONS = (*((each,) for each in DEFINITIONS), ("components", "schemas"))
 UNIONS = ("oneOf", "anyOf")
 
 _OWN_TAGS = ("x-discriminator-value", "x-ms-discriminator-value")
@@ -79,7 +79,7 @@ class Discriminators:
         mapping = discriminator.get("mapping") or {} if isinstance(discriminator, dict) else {}
         if not isinstance(mapping, dict):
             raise CliError(f"{parent}: The discriminator's mapping must be an object.")
-        named = {each.name: each for file in (self._files.first, parent.file) for each in _components(file)}
+        named = {each.name: each for file in (self._files.first, parent.file) for each in components_of(file)}
         mapped: dict[Location, list[str]] = {}
         for tag, reference in mapping.items():
             # Pydantic writes a whole schema here for a nested union, which lists its own tags.
@@ -116,14 +116,11 @@ class Discriminators:
                 yield from self._conjuncts(each.inside("properties", name))
 
     def _conjuncts(self, location: Location) -> list[Location]:
-        return closure([location], self._direct_conjuncts, lambda each: each.value)
-
-    def _direct_conjuncts(self, location: Location) -> Iterator[Location]:
-        yield from location.inside("allOf").members()
-        if isinstance(reference := location.value.get("$ref"), str):
-            # A component that nothing needs may be broken. The bundler reports those that are needed.
-            with suppress(CliError):
-                yield self._files.target(location, reference)
+        return closure(
+            [location],
+            lambda each: [*each.inside("allOf").members(), *self._files.targets_if_found(each)],
+            lambda each: each.value,
+        )
 
     def _resolved(self, location: Location) -> Location:
         passed = {location}
@@ -140,14 +137,14 @@ class Discriminators:
         """The name of each component. One that only refers to another file stands for its target."""
         components: dict[Location, str] = {}
         for file in list(self._files.opened.values()):
-            for each in _components(file):
+            for each in components_of(file):
                 with suppress(CliError):
                     if not (isinstance(each.value, dict) and str(each.value.get("$ref")).startswith("#")):
                         components.setdefault(self._resolved(each), each.name)
         return components
 
 
-def _components(file: File) -> list[Location]:
+def components_of(file: File) -> list[Location]:
     return [each for path in SECTIONS for each in Location(file, "").inside(*path).members()]
 
 

@@ -9,10 +9,16 @@ from spyreform.schema.keywords import subschemas
 from spyreform_cli.importing.constraint import ImportedConstraint
 from spyreform_cli.importing.manifests.expected_findings import foreseen_findings
 from spyreform_cli.importing.notes import add_note, take_notes
-from spyreform_cli.importing.rewrites.bounds import DEFAULT_MAX_ITEMS, DEFAULT_MAX_LENGTH, add_bounds
+from spyreform_cli.importing.rewrites.bounds import (
+    DEFAULT_MAX_ITEMS,
+    DEFAULT_MAX_LENGTH,
+    add_bounds,
+    bound_email_addresses,
+)
 from spyreform_cli.importing.rewrites.closing import close_objects
 from spyreform_cli.importing.rewrites.formats import restate_formats
 from spyreform_cli.importing.rewrites.merging import merge_objects
+from spyreform_cli.importing.rewrites.overlap import restate_choices_of_formats
 from spyreform_cli.importing.rewrites.read_write_only import Body, apply_direction
 from spyreform_cli.importing.subschemas import has_type
 
@@ -31,6 +37,7 @@ def prepare(imported: ImportedConstraint, options: PrepareOptions) -> list[str]:
     schema = imported.constraint
     restate_formats(schema)
     _drop_ineffective_keywords(schema)
+    restate_choices_of_formats(schema)
     if options.close or imported.is_body or options.body:
         merge_objects(schema)
     if imported.is_body or options.body:
@@ -45,13 +52,15 @@ def prepare(imported: ImportedConstraint, options: PrepareOptions) -> list[str]:
 def _tighten(schema: Any, options: PrepareOptions) -> Iterator[str]:
     if options.close and (count := close_objects(schema)):
         yield f"Closed {count} object(s) to undeclared properties. To allow them, add --no-close."
+    if options.default_bounds:
+        bound_email_addresses(schema)
     for type, keyword, flag, chosen, default in (
         ("string", "maxLength", "--max-length", options.max_length, DEFAULT_MAX_LENGTH),
         ("array", "maxItems", "--max-items", options.max_items, DEFAULT_MAX_ITEMS),
     ):
         if chosen:
-            add_bounds(schema, type, chosen)
-        elif options.default_bounds and (count := add_bounds(schema, type, default)):
+            add_bounds(schema, keyword, chosen)
+        elif options.default_bounds and (count := add_bounds(schema, keyword, default)):
             yield f"Gave {count} {type}(s) {keyword} {default}. Set {flag}, or add --no-default-bounds."
 
 

@@ -1,15 +1,16 @@
 """Imports components and bodies of an OpenAPI 3 or Swagger 2 document."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
-from urllib.parse import unquote
+from urllib.parse import quote
 
 from spyreform.schema.keywords import subschemas
 from spyreform_cli.importing.constraint import ImportedConstraint
-from spyreform_cli.importing.reading.references import Files, Location
+from spyreform_cli.importing.reading.references import Files
 from spyreform_cli.importing.rewrites.bundling import bundle
-from spyreform_cli.importing.rewrites.read_write_only import Body
+from spyreform_cli.importing.rewrites.discriminators import components_of
+from spyreform_cli.importing.sources.openapi_bodies import bodies
 from spyreform_cli.importing.sources.picks import check_selection
 from spyreform_cli.manifests import shown
 
@@ -22,41 +23,30 @@ def is_openapi(document: Any) -> bool:
 
 
 def from_openapi(path: Path, document: Any, picks: Sequence[str]) -> list[ImportedConstraint]:
-    root = Location(Files(path, document).first, "")
-    sections = (root.inside("definitions"), root.inside("components", "schemas"))
-    components = {each.name: each.pointer for section in sections for each in section.members()}
-    pointers = components | dict(_bodies(root))
-    picks = picks or next((list(each) for each in (components, pointers) if len(each) == 1), [])
-    check_selection(picks, pointers, "schemas", shown(path))
+    files = Files(path, document)
+    components = {each.name: each for each in components_of(files.first)}
+    for each in components.values():
+        _replace_recursive_references(each.value, each.pointer)
+    schemas = components | dict(bodies(files))
+    picks = picks or next((list(each) for each in (components, schemas) if len(each) == 1), [])
+    check_selection(picks, schemas, "schemas", shown(path))
     is_before_3_1 = "swagger" in document or str(document.get("openapi")).startswith("3.0")
-    schemas = (bundle(path, document, pointers[name], ignores_siblings=is_before_3_1) for name in picks)
-    return [
-        ImportedConstraint(name, _plain(schema), is_body=True)
-        for name, schema in zip(picks, schemas, strict=True)
-    ]
+
+    def imported(name: str) -> ImportedConstraint:
+        file, pointer = schemas[name]
+        schema = bundle(path, document, pointer, within=file.path, ignores_siblings=is_before_3_1)
+        return ImportedConstraint(name, _plain(schema), is_body=True)
+
+    return list(map(imported, picks))
 
 
-def _bodies(root: Location) -> Iterator[tuple[str, str]]:
-    """The name and pointer of each operation's JSON request, and of its first successful response."""
-    for route in root.inside("paths").members():
-        for operation in (each for each in route.members() if isinstance(each.value, dict)):
-            name = operation.value.get("operationId", f"{operation.name}{route.name}")
-            successes = [each for each in operation.inside("responses").members() if each.name[:1] == "2"]
-            for direction, bodies in (
-                (Body.REQUEST, [operation.inside("requestBody")]),
-                (Body.RESPONSE, successes),
-            ):
-                if schemas := [schema for body in bodies for schema in _json_schemas(body)]:
-                    yield f"{name}.{direction}", schemas[0].pointer
-
-
-def _json_schemas(body: Location) -> list[Location]:
-    for each in body.members():
-        if each.name == "$ref" and str(each.value).startswith("#/"):
-            body = Location(body.file, unquote(each.value[1:]))
-    # Swagger 2 has a response's schema beside its description.
-    holders = [body, *(each for each in body.inside("content").members() if "json" in each.name)]
-    return [each for holder in holders for each in holder.members() if each.name == "schema"]
+def _replace_recursive_references(component: Any, pointer: str) -> None:
+    """In a component with the anchor, `$recursiveRef` means that component."""
+    if isinstance(component, dict) and component.get("$recursiveAnchor") is True:
+        for _, each in subschemas(component):
+            if each.get("$recursiveRef") == "#" and "$ref" not in each:
+                del each["$recursiveRef"]
+                each["$ref"] = f"#{quote(pointer)}"
 
 
 def _plain(schema: Any) -> Any:
