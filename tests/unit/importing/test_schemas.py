@@ -354,7 +354,8 @@ def test_an_email_address_is_bounded_with_a_note_unless_that_is_declined(project
     assert project.imports(file, "--no-default-bounds").schema == source
 
 
-def test_an_email_address_that_is_ruled_out_is_not_bounded(project):
-    schema = {"type": "string", "not": {"format": "email"}}
+@pytest.mark.parametrize("rule", [{"not": {"format": "email"}}, {"oneOf": [{"format": "email"}, {}]}])
+def test_an_email_address_that_is_ruled_out_is_not_bounded(project, rule):
+    imported = project.imports(project.write("s.json", {"type": "string", **rule}))
 
-    assert project.imports(project.write("s.json", schema)).misjudged(["a"], ["a=b@c.org"]) == []
+    assert imported.misjudged(["a"], ["a=b@c.org"]) == []

@@ -8,6 +8,7 @@ from spyreform.schema.keywords import ASSERTIONS, subschemas
 from spyreform.schema.source import Source
 from spyreform_cli.importing.notes import add_note
 from spyreform_cli.importing.rewrites.formats import EMAIL
+from spyreform_cli.importing.rewrites.overlap import overlapping_branches
 from spyreform_cli.importing.subschemas import TESTS, Schema, reached, restrict
 
 DEFAULT_MAX_LENGTH = 10_000
@@ -29,16 +30,27 @@ def add_bounds(root: Any, keyword: str, bound: int) -> int:
 
 def bound_email_addresses(root: Any) -> None:
     """Under the format alone, a backend can write an overlong part, or an `xn--` that is not Punycode."""
-    for _, each in _outside_tests(root):
-        is_plain = each.keys() & ASSERTIONS.keys() <= {"type", "format", "minLength", "maxLength"}
-        if each.get("format") == "email" and is_plain and each.get("minLength", 0) < MAX_EMAIL_LENGTH:
-            rules = {"x-format": each.pop("format"), "pattern": f"^{EMAIL}$", "maxLength": MAX_EMAIL_LENGTH}
-            restrict(each, rules)
-            add_note(
-                each,
-                f"Only email addresses of the usual form and at most {each['maxLength']} characters are"
-                " allowed. To allow all that the source does, add --no-default-bounds.",
-            )
+    if not (addresses := [each for _, each in _outside_tests(root) if _is_plain_email(each)]):
+        return
+    # To narrow such a branch would let in what fits it and another.
+    counted = set(map(id, reached(root, overlapping_branches(root))))
+    for each in (each for each in addresses if id(each) not in counted):
+        restrict(
+            each, {"x-format": each.pop("format"), "pattern": f"^{EMAIL}$", "maxLength": MAX_EMAIL_LENGTH}
+        )
+        add_note(
+            each,
+            f"Only email addresses of the usual form and at most {each['maxLength']} characters are allowed."
+            " To allow all that the source does, add --no-default-bounds.",
+        )
+
+
+def _is_plain_email(schema: Schema) -> bool:
+    return (
+        schema.get("format") == "email"
+        and schema.keys() & ASSERTIONS.keys() <= {"type", "format", "minLength", "maxLength"}
+        and schema.get("minLength", 0) < MAX_EMAIL_LENGTH
+    )
 
 
 def _outside_tests(root: Any) -> list[tuple[str, Schema]]:

@@ -1,5 +1,6 @@
 """Finds the values that fit two branches of a `oneOf`, with the solver that `check` uses."""
 
+from collections.abc import Iterator
 from itertools import combinations
 from typing import Any
 
@@ -33,8 +34,11 @@ class Overlaps:
             and all(self._solver.is_possible(shape.member(name)) for name in required)
         ]
 
-    def are_disjoint(self, one: Schema, other: Schema) -> bool:
-        return all(map(_has_disjoint_formats, self._shapes(one, other)))
+    def pairs(self, schema: Schema) -> Iterator[tuple[Schema, Schema]]:
+        """The branches of its `oneOf` that may share a value of any type."""
+        for pair in combinations((each for each in schema.get("oneOf", ()) if isinstance(each, dict)), 2):
+            if not all(map(_has_disjoint_formats, self._shapes(*pair))):
+                yield pair
 
     def _shapes(self, one: Schema, other: Schema) -> list[ValueShape]:
         terms = sorted(self._solver.source.term(self._pointers[id(each)]) for each in (one, other))
@@ -42,6 +46,11 @@ class Overlaps:
             return self._solver.shapes(all_of(*terms))
         except (TooLarge, RecursionError):
             return [ValueShape()]
+
+
+def overlapping_branches(root: Any) -> list[Schema]:
+    overlaps = Overlaps(root)
+    return [each for _, schema in subschemas(root) for pair in overlaps.pairs(schema) for each in pair]
 
 
 def restate_choices_of_formats(root: Any) -> None:
@@ -53,7 +62,7 @@ def restate_choices_of_formats(root: Any) -> None:
         if "anyOf" not in schema
         and all(isinstance(each, dict) for each in schema.get("oneOf", ()))
         and sum("format" in part for each in schema.get("oneOf", ()) for part in conjuncts(root, each)) > 1
-        and all(overlaps.are_disjoint(*pair) for pair in combinations(schema["oneOf"], 2))
+        and not any(overlaps.pairs(schema))
     ]
     for schema in disjoint:
         rename(schema, "oneOf", "anyOf")
