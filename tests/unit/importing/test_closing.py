@@ -59,3 +59,15 @@ def test_the_branches_of_a_union_within_a_union_are_each_closed(project):
 
     assert imported.misjudged([{"is": "a", "data": {"a": None}}], [{"is": "a", "data": {"c": None}}]) == []
     assert "`check` will" not in imported.notes
+
+
+def test_no_bound_lets_in_a_value_that_fits_two_branches(project):
+    lists = {"oneOf": [{"type": "array"}, {"type": "array", "maxItems": 2000, "items": {"const": 1}}]}
+    texts = {"oneOf": [{"type": "string"}, {"type": "string", "maxLength": 20_000, "pattern": "^a"}]}
+    schema = {"type": "object", "properties": {"list": lists, "text": texts}}
+
+    imported = project.imports(project.write("s.json", schema))
+
+    assert (
+        imported.misjudged([{"list": [2], "text": "b"}], [{"list": [1] * 1001}, {"text": "a" * 10_001}]) == []
+    )

@@ -22,7 +22,7 @@ _UNBOUNDED = {"maxLength": FindingCode.UNBOUNDED_STRING, "maxItems": FindingCode
 def add_bounds(root: Any, keyword: str, bound: int) -> int:
     """Wherever `check` would ask for the keyword. Returns how many places there were."""
     pointers = {each.pointer for each in lint_schema(Source(root)) if each.code == _UNBOUNDED[keyword]}
-    unbounded = [each for pointer, each in _outside_tests(root) if pointer in pointers]
+    unbounded = [each for pointer, each in _narrowable(root) if pointer in pointers]
     for each in unbounded:
         each[keyword] = max(bound, each.get(keyword.replace("max", "min"), 0))
     return len(unbounded)
@@ -30,11 +30,7 @@ def add_bounds(root: Any, keyword: str, bound: int) -> int:
 
 def bound_email_addresses(root: Any) -> None:
     """Under the format alone, a backend can write an overlong part, or an `xn--` that is not Punycode."""
-    if not (addresses := [each for _, each in _outside_tests(root) if _is_plain_email(each)]):
-        return
-    # To narrow such a branch would let in what fits it and another.
-    counted = set(map(id, reached(root, overlapping_branches(root))))
-    for each in (each for each in addresses if id(each) not in counted):
+    for each in [each for _, each in _narrowable(root) if _is_plain_email(each)]:
         restrict(
             each, {"x-format": each.pop("format"), "pattern": f"^{EMAIL}$", "maxLength": MAX_EMAIL_LENGTH}
         )
@@ -53,8 +49,9 @@ def _is_plain_email(schema: Schema) -> bool:
     )
 
 
-def _outside_tests(root: Any) -> list[tuple[str, Schema]]:
+def _narrowable(root: Any) -> list[tuple[str, Schema]]:
+    """To narrow a condition, or one of two `oneOf` branches that share values, could allow more."""
     found = list(subschemas(root))
     tests = [each[keyword] for _, each in found for keyword in TESTS if keyword in each]
-    tested = set(map(id, reached(root, tests)))
+    tested = set(map(id, reached(root, [*tests, *overlapping_branches(root)])))
     return [(pointer, each) for pointer, each in found if id(each) not in tested]
