@@ -80,7 +80,9 @@ def _repeats(pointer: str, items: list[dict[str, Any]], keys: list[str]) -> Iter
         if (identity := " and ".join(f"{key} {item.get(key)!r}" for key in keys)) in seen:
             place = child(pointer, index)
             yield RuleViolation(
-                place, child(place, keys[0]), f"an earlier item has the {identity}. Rename one of them"
+                place,
+                child(place, keys[0]),
+                f"an earlier item has the {identity}. Merge the two, or rename one",
             )
         seen.add(identity)
 

@@ -16,7 +16,7 @@ from spyreform.verdict import EngineConstraint, Verdict
 from spyreform_cli.manifests import CONSTRAINT_FIELDS, SchemaManifest, positions
 
 _EXAMPLE = re.compile(r"examples\.(valid|invalid)\[([0-9]+)\]")
-_RULE_EDIT = re.compile(r"breaking: the rule '([^']+)'")
+_RULE = re.compile(r"(?:^The|breaking: the) rule '([^']+)'")
 
 
 class LocatedFinding(NamedTuple):
@@ -88,7 +88,7 @@ def read_definition(manifest: SchemaManifest) -> Definition | Result:
     except CaseError as error:
         return Result(manifest, [LocatedFinding(error.finding, case_line(manifest, error))])
     except RuleError as error:
-        return Result(manifest, [LocatedFinding(error.finding, rule_line(manifest, error.index, error.line))])
+        return Result(manifest, [LocatedFinding(error.finding, _rule_line(manifest, error))])
     except ConstraintError as error:
         inner = error.line if isinstance(error, DocumentError) else None
         return Result(manifest, [LocatedFinding(error.finding, _constraint_line(manifest, inner))])
@@ -118,8 +118,8 @@ def _line(manifest: SchemaManifest, finding: Finding) -> int:
     if finding.code == FindingCode.MAX_TOKENS_TOO_SMALL:
         return manifest.origin.line("/spec/generation/maxTokens")
     spec = manifest.resource.spec if manifest.resource else None
-    if spec and (edit := _RULE_EDIT.search(finding.message)):
-        indexes = [index for index, each in enumerate(spec.validations) if each.name == edit[1]]
+    if spec and (rule := _RULE.search(finding.message)):
+        indexes = [index for index, each in enumerate(spec.validations) if each.name == rule[1]]
         return manifest.origin.line(child("/spec/validations", *indexes))
     if spec and spec.choice:
         return manifest.origin.line(f"/spec/choice{finding.pointer}")
@@ -129,10 +129,10 @@ def _line(manifest: SchemaManifest, finding: Finding) -> int:
     )
 
 
-def rule_line(manifest: SchemaManifest, index: int, inner: int) -> int:
-    pointer = f"/spec/validations/{index}/rule"
+def _rule_line(manifest: SchemaManifest, error: RuleError) -> int:
+    pointer = f"/spec/validations/{error.index}/rule"
     first = manifest.origin.block_line(pointer)
-    return first + inner - 1 if first else manifest.origin.line(pointer)
+    return first + error.line - 1 if first else manifest.origin.line(pointer)
 
 
 def _constraint_line(manifest: SchemaManifest, inner: int | None) -> int:

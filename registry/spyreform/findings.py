@@ -40,6 +40,7 @@ class FindingCode(StrEnum):
     EXCLUDED_VALUE = auto()
     NULLABLE = auto()
     CONSTRAINS_NOTHING = auto()
+    DOUBTFUL_RULE = auto()
 
     # The backend cannot compile it.
     UNSUPPORTED_KIND = auto()

@@ -11,7 +11,6 @@ from spyreform.definition import Definition
 from spyreform.findings import Finding
 from spyreform_cli.check.baseline import Baseline, BaselineSchema
 from spyreform_cli.check.cases import with_case_findings
-from spyreform_cli.check.rules import with_rule_warnings
 from spyreform_cli.check.settings import CheckSettings, settings_for
 from spyreform_cli.flags import Flags
 from spyreform_cli.manifests import Manifests, SchemaManifest
@@ -68,7 +67,6 @@ async def _check_one(
     ]
     result = Result.from_verdicts(schema, definition.revision, verdicts)
     result = with_case_findings(result, definition, {each.backend for each in settings})
-    result = with_rule_warnings(result, definition)
     findings = await _review(definition, schema.resource.spec, predecessors, comparer)
     return result if findings is None else result.compared(findings)
 

@@ -68,6 +68,7 @@ class Analyzer:
 
         findings = [
             *analysis.findings,
+            *rules.warnings(),
             *_examples(context, analysis, rules),
             *self._advice(definition, analysis),
         ]

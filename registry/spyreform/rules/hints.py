@@ -62,7 +62,7 @@ def for_function(name: str) -> str:
     by_bare = {each.rpartition(".")[2]: each for each in names}
     if near := closest(bare, by_bare):
         return f"Did you mean {'x' * by_bare[near].startswith('.')}{by_bare[near]}()?"
-    return "Use one of the functions in docs/rules.md."
+    return "Use one of the functions in docs/reference/cel.md."
 
 
 def for_field(name: str, holder: Type) -> str:

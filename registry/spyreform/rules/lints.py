@@ -1,4 +1,4 @@
-"""What is valid in a rule and probably not meant. `check` warns of it."""
+"""What is valid in a rule and probably not meant."""
 
 from collections.abc import Collection, Iterator
 from typing import NamedTuple

@@ -5,9 +5,10 @@ from typing import Any
 
 from spyreform.api.schema import RuleAction, Validation
 from spyreform.constraint import Constraint, Kind
-from spyreform.findings import ConstraintError, FindingCode
+from spyreform.findings import ConstraintError, Finding, FindingCode, warning
 from spyreform.rules.answers import read_json
-from spyreform.rules.expression import Expression, ExpressionError
+from spyreform.rules.expression import Expression, ExpressionError, position
+from spyreform.rules.lints import lints
 from spyreform.rules.schema_types import answer_type
 from spyreform.rules.types import ANY
 
@@ -32,6 +33,13 @@ class RuleSet:
                 self.expressions.append(Expression(each.rule, self._type, f"The rule {each.name!r}"))
             except ExpressionError as error:
                 raise RuleError(index, error) from None
+
+    def warnings(self) -> Iterator[Finding]:
+        for each in self._validations:
+            for lint in lints(each.rule, self._type):
+                _, place = position(each.rule, lint.at)
+                message = f"The rule {each.name!r} may be wrong at {place}: {lint.problem}."
+                yield warning(FindingCode.DOUBTFUL_RULE, message, lint.fix)
 
     def read(self, text: str) -> Any:
         """The value of `self`. Raises ValueError."""

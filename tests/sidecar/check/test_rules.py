@@ -56,9 +56,9 @@ def test_a_fault_is_found_at_its_line(checked, name, code, line, words):
 
 
 def test_a_rule_that_cannot_pass_for_a_null_is_accepted_with_a_warning(checked):
-    [finding] = [each for each in checked["nullable"]["findings"] if each["code"] == "invalid_rule"]
+    [finding] = [each for each in checked["nullable"]["findings"] if each["code"] == "doubtful_rule"]
 
-    assert (finding["severity"], finding["line"]) == ("warning", 8)
+    assert (finding["severity"], finding["line"]) == ("warning", 7)
     assert "self[*] is null" in finding["message"]
     assert checked["nullable"]["accepted"]
 
