@@ -85,6 +85,11 @@ def test_known_formats_are_asserted_under_every_draft(draft, name, valid):
     assert check(schema | {"format": "our-own"}, '"anything"') is None
 
 
+def test_a_format_is_asserted_where_only_a_subschema_names_an_old_draft():
+    schema = {"$ref": "#/$defs/id", "$defs": {"id": {"$schema": DRAFTS[0], "format": "uuid"}}}
+    assert check(schema, '"123e4567"').keyword == "format"
+
+
 def test_a_violation_points_into_the_output_and_the_schema():
     schema = {
         "properties": {"a/b": {"items": {"$ref": "#/$defs/short"}}},

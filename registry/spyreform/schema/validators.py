@@ -16,7 +16,7 @@ def _format_check(name: str) -> Callable[[str], bool]:
     return jsonschema_rs.Draft202012Validator({"format": name}, validate_formats=True).is_valid
 
 
-# Draft 4 lacks these, but whoever writes `format: uuid` means it under any draft.
+# Draft 4 lacks these, but whoever writes `format: uuid` means it under any draft, which a subschema may name.
 _NEWER_FORMATS = {
     name: _format_check(name)
     for name in (
@@ -66,20 +66,16 @@ def build_validator(schema: Any, pointer: str = "") -> jsonschema_rs.Validator:
 def _build(
     schema: dict[str, Any] | bool, patterns: jsonschema_rs.RegexOptions | jsonschema_rs.FancyRegexOptions
 ) -> jsonschema_rs.Validator:
-    names_draft = isinstance(schema, dict) and "$schema" in schema
     return jsonschema_rs.validator_for(
-        schema,
-        offline=True,
-        validate_formats=True,
-        formats=_NEWER_FORMATS if names_draft else None,
-        pattern_options=patterns,
+        schema, offline=True, validate_formats=True, formats=_NEWER_FORMATS, pattern_options=patterns
     )
 
 
 def predicate_for(schema: Any, registry: jsonschema_rs.Registry | None = None) -> Callable[[Any], bool]:
     """Tells valid values from invalid ones, for a schema that is known to be well formed."""
-    validator = jsonschema_rs.validator_for(schema, registry=registry, offline=True, validate_formats=True)
-    return validator.is_valid
+    return jsonschema_rs.validator_for(
+        schema, registry=registry, offline=True, validate_formats=True, formats=_NEWER_FORMATS
+    ).is_valid
 
 
 def matches(pattern: str, text: str) -> bool:
