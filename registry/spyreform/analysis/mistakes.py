@@ -19,7 +19,7 @@ from spyreform.analysis.wrappers import (
 )
 from spyreform.documents import compact_json
 from spyreform.findings import Finding, FindingCode, warning
-from spyreform.pointers import child, follow
+from spyreform.pointers import child, follow, steps
 from spyreform.schema.formats import FORMATS, HINTS
 from spyreform.schema.keywords import ANNOTATIONS, ASSERTIONS, DEFINITIONS, listed_types
 from spyreform.schema.source import Source
@@ -44,6 +44,15 @@ _SAY_NOTHING_OF_MEMBERS = {"type", "required", "additionalProperties", "minPrope
 _NO_SPACE_AFTER_COLON = re.compile(r"(\$?\w+):(\S.*)")
 _QUOTED_ONCE_MORE = re.compile(r"(?<!\\)\\\\[dws][+*{]|^/\^.*/[a-z]*$|^/.*(?<!\\)\$/[a-z]*$")
 """A count of a class whose backslash is doubled, or an anchored pattern between JavaScript's slashes."""
+_LISTING_OF_PROPERTY = re.compile(r"((.*)/properties/[^/]*)/(?:enum|const)", re.DOTALL)
+_DEFAULTS: dict[str, list[Any]] = {
+    **{keyword: [True, {}] for keyword in ("additionalProperties", "additionalItems", "items")},
+    **{keyword: [0] for keyword in ("minLength", "minItems", "minProperties")},
+    **{keyword: [{}] for keyword in ("properties", "patternProperties")},
+    "required": [[]],
+    "uniqueItems": [False],
+}
+"""With these values, a keyword that is spelt right has no effect either."""
 _BRANCH = re.compile(r"(.*)/(allOf|anyOf|oneOf)/[0-9]+")
 
 
@@ -60,6 +69,18 @@ def find_mistakes(source: Source) -> Iterator[Finding]:
                 yield from _without_effect(source, schema, pointer)
                 yield from _excluded_values(source, pointer)
                 yield from _misspelt_names(source, group, pointer)
+
+
+def only_omits_a_field(source: Source, mistake: Finding) -> bool:
+    """Whether an optional property can have no value at all, so that no wrong one is ever written."""
+    found = _LISTING_OF_PROPERTY.fullmatch(mistake.pointer)
+    if mistake.code != FindingCode.EXCLUDED_VALUE or not found:
+        return False
+    field, owner = found.groups()
+    required = source.assertions(owner).get("required")
+    is_required = isinstance(required, list) and steps(field)[-1] in required
+    values = _listed(source.assertions(field), steps(mistake.pointer)[-1])
+    return not is_required and not any(source.accepts(Term(field), each) for each in values)
 
 
 def regex_mistakes(pattern: str, pointer: str) -> Iterator[Finding]:
@@ -85,6 +106,10 @@ def _fits(keyword: str, value: Any, schema: dict[str, Any]) -> bool:
     types = _types(schema)
     if keyword in schema or (types and not types & _ONLY_FOR.get(keyword, types)):
         return False
+    if value in _DEFAULTS.get(keyword, ()):
+        return False
+    if keyword == "const" and types:
+        return _type_check(types).is_valid(value)
     if keyword == "$ref":
         return isinstance(value, str) and value.startswith("#")
     is_draft_4_flag = keyword.startswith("exclusive") and value is True
@@ -135,7 +160,7 @@ def _without_effect(source: Source, schema: dict[str, Any], pointer: str) -> Ite
             message = f"The draft that $schema names has no {keyword}."
             fix = "Name draft 2020-12 in $schema, or remove it."
             yield warning(FindingCode.IGNORED_KEYWORD, message, fix, location)
-        elif keyword in _COUNTS and _COUNTS[keyword] not in schema and _types(schema) - {"null"} == {"array"}:
+        elif _types(schema) - {"null"} == {"array"} and _fits_as_count(keyword, schema):
             message = f"{keyword} is for strings, and has no effect on an array."
             yield warning(FindingCode.IGNORED_KEYWORD, message, f"Did you mean {_COUNTS[keyword]}?", location)
     if assertions.get("properties", {}).get("additionalProperties") is False and (
@@ -147,6 +172,10 @@ def _without_effect(source: Source, schema: dict[str, Any], pointer: str) -> Ite
             "Move it out, beside `properties`.",
             child(pointer, "properties", "additionalProperties"),
         )
+
+
+def _fits_as_count(keyword: str, schema: dict[str, Any]) -> bool:
+    return keyword in _COUNTS and _fits(_COUNTS[keyword], schema[keyword], schema)
 
 
 def _fix_for_nullable(assertions: dict[str, Any]) -> str:
@@ -172,7 +201,7 @@ def _excluded_values(source: Source, pointer: str) -> Iterator[Finding]:
     if not listing or not (types := _declared_types(source, pointer)):
         return
     for keyword in listing:
-        values = assertions["enum"] if keyword == "enum" else [assertions["const"]]
+        values = _listed(assertions, keyword)
         if excluded := [value for value in values if not _type_check(types).is_valid(value)]:
             yield warning(
                 FindingCode.EXCLUDED_VALUE,
@@ -181,6 +210,10 @@ def _excluded_values(source: Source, pointer: str) -> Iterator[Finding]:
                 _fix_for_excluded(excluded[0], types, keyword),
                 child(pointer, keyword),
             )
+
+
+def _listed(assertions: dict[str, Any], keyword: str) -> list[Any]:
+    return list(assertions["enum"]) if keyword == "enum" else [assertions["const"]]
 
 
 def _fix_for_excluded(value: Any, types: frozenset[str], keyword: str) -> str:

@@ -106,7 +106,8 @@ def _fix_for_value(keyword: str, value: Any) -> str:
         case "required", bool():
             return "List the property's name in the `required` of the object around it."
         case "pattern", str():
-            return next((each.fix for each in lint_regex(value, "")), "Write it in the syntax of ECMA-262.")
+            fix = "Write it in the syntax of ECMA-262, with a backslash before each plain bracket or brace."
+            return next((each.fix for each in lint_regex(value, "")), fix)
     return "Correct the value, or name the schema's draft in $schema."
 
 

@@ -9,7 +9,7 @@ from spyreform.analysis.context import Analysis, AnalysisContext
 from spyreform.analysis.forms import Form, Retreat
 from spyreform.analysis.lint import lint_schema
 from spyreform.analysis.masks import is_slow
-from spyreform.analysis.mistakes import find_mistakes
+from spyreform.analysis.mistakes import find_mistakes, only_omits_a_field
 from spyreform.analysis.rejections import explain_invalid
 from spyreform.analysis.sample_check import SampleCheck
 from spyreform.constraint import Constraint, Kind
@@ -48,6 +48,7 @@ class SchemaAnalysis:
             {} if kind is Kind.JSON else {Kind.GRAMMAR: target.as_grammar()}
         )
         self._needs_grammar = kind is Kind.GRAMMAR
+        self._has_failed_as_schema = False
         self._forms: dict[Target, Form] = {}
         self._reasons: dict[tuple[Kind, str], str] = {}
         try:
@@ -71,11 +72,11 @@ class SchemaAnalysis:
         form = self.form
         if result.outcome is not CompileStatus.COMPILED:
             retreat = form.without_cause_of(result.outcome)
-            if not retreat and form.kind is Kind.JSON:
-                return False
+            if not retreat and (form.kind is Kind.JSON or self._has_failed_as_schema):
+                self._has_failed_as_schema = True
+                return self._may_turn_to_grammar() and self._turn_to_grammar().kind is Kind.GRAMMAR
         elif self._may_turn_to_grammar() and (is_slow(result) or self._misjudged(result.samples)):
-            self._needs_grammar = True
-            self.form = self._choose()
+            self._turn_to_grammar()
             return True
         elif not (retreat := form.without_slow_strings() if is_slow(result) else None):
             return False
@@ -129,15 +130,21 @@ class SchemaAnalysis:
     def _may_turn_to_grammar(self) -> bool:
         return self.form.kind is Kind.JSON and Kind.GRAMMAR in self._targets
 
+    def _turn_to_grammar(self) -> Form:
+        self._needs_grammar = True
+        self.form = self._choose()
+        return self.form
+
     def _misjudged(self, samples: Collection[str]) -> list[Finding]:
         return list(self._sample_check.findings(samples, self.form.lowered.gaps))
 
     def _mistakes(self) -> list[Finding]:
         """Raises ConstraintError if there are any, and the policy rejects them."""
-        mistakes = list(islice(find_mistakes(self._source), MAX_MISTAKES))
-        if mistakes and self._context.policy.reject_mistakes:
-            raise self._rejection(*(each.as_error() for each in mistakes))
-        return mistakes
+        mistakes = list(find_mistakes(self._source))
+        harmful = (each.as_error() for each in mistakes if not only_omits_a_field(self._source, each))
+        if self._context.policy.reject_mistakes and (errors := list(islice(harmful, MAX_MISTAKES))):
+            raise self._rejection(*errors)
+        return mistakes[:MAX_MISTAKES]
 
     def _rejection(self, *findings: Finding) -> ConstraintError:
         return ConstraintError.of(*map(self._with_prefix, findings))

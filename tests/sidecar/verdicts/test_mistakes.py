@@ -85,8 +85,8 @@ MISTAKES = [
     ({"type": "string", "enum": ["a", None]}, "excluded_value", "/enum", '"null"'),
     (NUMBER | {"enum": [1, "2"]}, "excluded_value", "/enum", "out of their quotes"),
     (NUMBER | {"enum": [1, 2.5]}, "excluded_value", "/enum", "Add the type"),
-    ({"properties": {"a": TEXT | {"const": True}}}, "excluded_value", "/properties/a/const", "in quotes"),
-    ({"properties": {"a": LIST | {"enum": [True]}}}, "excluded_value", "/properties/a/enum", "`items`"),
+    ({"properties": {"a": TEXT | {"enum": ["b", 1]}}}, "excluded_value", "/properties/a/enum", "in quotes"),
+    ({"items": TEXT | {"const": True}}, "excluded_value", "/items/const", "in quotes"),
     (TEXT | {"oneOf": [{"const": "a"}, {"const": 1}]}, "excluded_value", "/oneOf/1/const", "in quotes"),
     (TEXT | {"format": "datetime"}, "unknown_format", "/format", "date-time?"),
     (TEXT | {"pattern": r"^\\d{4}$"}, "regex_dialect", "/pattern", "Double a backslash only"),
@@ -126,11 +126,20 @@ def test_a_mistake_rejects_a_new_schema_and_is_a_warning_for_any_other(guidance,
         ([TOOL], "wrapped_schema", "/0/parameters"),
         (OPEN | {"required": ["severty"], "additionalProperties": False}, "unknown_property", "/required/0"),
         ({"type": "string", "enum": [200, 404]}, "excluded_value", "/enum"),
+        (closed_object(a=LIST | {"enum": [True]}), "excluded_value", "/properties/a/enum"),
     ],
 )
 def test_a_mistake_that_nothing_could_serve_is_named_as_the_cause(guidance, schema, code, pointer):
     assert errors(guidance.verdict(schema, policy=REGISTERING)) == [(code, pointer)]
     assert not guidance.verdict(schema).accepted
+
+
+def test_an_optional_field_that_can_have_no_value_is_only_warned_of(guidance):
+    verdict = guidance.verdict({"properties": {"a": LIST | {"enum": [True]}}}, policy=REGISTERING)
+    [finding] = [each for each in verdict.findings if each.code == "excluded_value"]
+
+    assert (verdict.enforcement, finding.pointer) == ("Full", "/properties/a/enum")
+    assert "`items`" in finding.fix
 
 
 def test_a_regex_with_a_doubled_backslash_is_a_mistake_too(guidance):
@@ -159,6 +168,9 @@ def test_a_mistake_inside_a_structural_tag_is_placed_in_the_tag(guidance):
         TEXT | {"unique": True, "ref": "User", "cost": 1, "count": 2, "note": {}, "enumNames": ["a"]},
         TEXT | {"readonly": True, "$default": "a", "dtype": "string", "maxWidth": 3, "format": "url"},
         NUMBER | {"maximum": 9, "max": 5, "format": "int32", "nullable": False},
+        OPEN | {"additionalproperties": True, "requird": []},
+        LIST | {"unique": False, "minLength": 0, "min": 0},
+        TEXT | {"constant": {"$data": "1/name"}},
         {"type": ["string", "null"], "nullable": True},
         {"type": ["string", "null"], "enum": ["a", "b"]},
         {"type": "number", "enum": [1, 2.5]},

@@ -2,11 +2,18 @@
 
 import pytest
 
+from spyreform.analysis.compiler import CompileResult, CompileStatus
+from spyreform.analysis.verdicts import Analyzer
+from spyreform.api.deployment import Backend, Whitespace
+from spyreform.constraint import Constraint, Kind
+from spyreform.definition import Definition
 from spyreform.verdict import Policy
 from spyreform_sidecar.analysis.pool import LIMITS, AnalyzerPool, CompilerUnavailable
 from tests.harness.analysis import errors
 from tests.harness.manifests import closed_object, slow_to_compile
 from tests.harness.memory import schema_that_takes
+
+DRAFT_7 = {"$schema": "http://json-schema.org/draft-07/schema#"}
 
 
 @pytest.mark.parametrize(
@@ -16,6 +23,7 @@ from tests.harness.memory import schema_that_takes
         ("type: [string, null]", "invalid_schema", "/type", "in quotes"),
         ({"type": "array", "items": [{"type": "null"}]}, "invalid_schema", "/items", "prefixItems"),
         (closed_object(a={"$ref": "#/$defs/gone"}), "unresolved_reference", "/properties/a/$ref", "$defs"),
+        (DRAFT_7 | {"pattern": r"^\{a}$"}, "invalid_schema", "/pattern", "plain bracket or brace"),
         ({"$ref": "other.json"}, "unresolved_reference", "/$ref", "nothing is ever fetched"),
         ({"$schema": "http://json-schema.org/draft-03/schema#"}, "unknown_draft", "/$schema", "2020-12"),
         ({"$ref": "#"}, "circular_reference", "/$ref", "definition"),
@@ -48,6 +56,22 @@ def test_a_compile_over_budget_is_stopped(xgrammar):
     verdict = xgrammar.verdict(slow_to_compile(6000), policy=Policy(compile_budget_seconds=1))
     assert errors(verdict) == [("compile_timeout", "")]
     assert xgrammar.verdict({"type": "boolean"}).accepted
+
+
+@pytest.mark.parametrize(("slow", "accepted"), [({"json"}, True), ({"json", "grammar"}, False)])
+def test_a_schema_that_runs_over_budget_is_tried_once_as_a_grammar(guidance, monkeypatch, slow, accepted):
+    analyzer, tried = Analyzer(guidance.compiler, Backend.GUIDANCE, Whitespace.COMPACT), []
+    compile_really = guidance.compiler.compile
+
+    def compile_slowly(request, seconds):
+        tried.append(request.kind)
+        timed_out = CompileResult(outcome=CompileStatus.TIMEOUT)
+        return timed_out if request.kind in slow else compile_really(request, seconds)
+
+    monkeypatch.setattr(guidance.compiler, "compile", compile_slowly)
+    definition = Definition(constraint=Constraint(kind=Kind.JSON, text='{"type": "boolean"}'))
+
+    assert (analyzer.verdict(definition, Policy()).accepted, tried) == (accepted, ["json", "grammar"])
 
 
 def test_a_schema_too_deep_to_analyse_is_rejected(guidance):
