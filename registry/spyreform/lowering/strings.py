@@ -88,7 +88,7 @@ def write_string(shape: ValueShape, context: LoweringContext, *, write_out: bool
 def _write_all(languages: list[_Language], shape: ValueShape, context: LoweringContext) -> Schema:
     counts = _binding_lengths(languages[0], shape)
     if context.target.notation is Notation.EBNF:
-        languages, counts = _affordable(languages, counts, context)
+        languages, counts = _affordable(languages, shape, context)
     elif counts:
         languages, counts = _without_intersection(languages, counts, context)
     first, *others = [{"type": "string", **_write_language(each, context)} for each in languages] or [{}]
@@ -115,13 +115,17 @@ def _without_intersection(
 
 
 def _affordable(
-    languages: list[_Language], counts: list[Fact], context: LoweringContext
+    languages: list[_Language], shape: ValueShape, context: LoweringContext
 ) -> tuple[list[_Language], list[Fact]]:
     """As many of the keywords as a grammar has room for. The others are gaps."""
+    counts, all_counts = _binding_lengths(languages[0], shape), shape.find(*_LENGTHS)
     trees = {each: pattern_tree(_write_language(each, context)["pattern"]) for each in languages}
     alone = strings_of(tuple(trees.values()))
     only_least = [fact for fact in counts if fact.keyword == "minLength"]
-    with_counts = [(languages[:number], counts) for number in range(len(languages), -1, -1)]
+    # A length that the first pattern implies has to be written once that pattern is given up.
+    with_counts = [
+        (languages[:number], counts if number else all_counts) for number in range(len(languages), -1, -1)
+    ]
     without_counts = [(languages, only_least), *((kept, []) for kept, _ in with_counts[:-1])]
     # Prose that has no end does more harm than prose that misses its pattern.
     is_prose = (alone is None or alone.is_prose) and all(each.fact.keyword != "format" for each in languages)
@@ -134,7 +138,7 @@ def _affordable(
             break
     else:
         kept, kept_counts = [], []
-    for fact in [*(each.fact for each in languages if each not in kept), *counts]:
+    for fact in [*(each.fact for each in languages if each not in kept), *(counts if kept else all_counts)]:
         if fact not in kept_counts:
             context.gap(fact.pointer, "The grammar for all of this string's keywords would be too large.")
     return kept, kept_counts
