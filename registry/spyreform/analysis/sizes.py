@@ -36,14 +36,18 @@ def _shortest(schema: Any, known: dict[str, float]) -> float:
         return 1 + sum(
             len(name) + 4 + _shortest(schema["properties"][name], known) for name in schema["required"]
         )
+    if "contains" in schema:
+        others = max(schema.get("minItems", 0) - 1, 0)
+        rest = others * (1 + _shortest(schema["items"], known)) if others else 0
+        return float(2 + _shortest(schema["contains"], known) + rest)
     if count := schema.get("minItems"):
         leading = schema.get("prefixItems", [])[:count]
-        others = (
+        rest = (
             (count - len(leading)) * (1 + _shortest(schema.get("items", True), known))
             if count > len(leading)
             else 0
         )
-        return float(1 + sum(1 + _shortest(item, known) for item in leading) + others)
+        return float(1 + sum(1 + _shortest(item, known) for item in leading) + rest)
     if schema.get("type") == "string":
         by_pattern = lengths(parse_pattern(schema["pattern"]).tree)[0] if "pattern" in schema else 0
         by_format = FORMATS[schema["format"]].shortest if "format" in schema else 0

@@ -85,6 +85,8 @@ class _Printer:
                     yield from (self.value({"type": name}) for name in _TYPES)
                 case "object":
                     yield from self._object(schema)
+                case "array" if "contains" in schema:
+                    yield from self._containing(schema)
                 case "array":
                     yield from self._set(schema) if schema.get("uniqueItems") else self._array(schema)
                 case "string":
@@ -131,6 +133,26 @@ class _Printer:
         if not least:
             yield self._signs["[]"]
         yield f"{self._signs['[']} {self.value(leading[0])} {rest} {self._signs[']']}"
+
+    def _containing(self, schema: Schema) -> Iterator[str]:
+        """Any item may be the wanted one. Rules recur on the left, so that those readings do not pile up."""
+        rules, signs = self.rules, self._signs
+        item, wanted = self.value(schema["items"]), self.value(schema["contains"])
+        least, most = max(schema.get("minItems", 0), 1), schema.get("maxItems", math.inf)
+        counted = least if most == math.inf else most
+
+        def written(count: int, *, is_found: bool) -> str:
+            return rules.rule((item, wanted, most, counted, count, is_found), lambda: ways(count, is_found))
+
+        def ways(count: int, is_found: bool) -> Iterator[str]:
+            # Without a limit, the last count stands for all larger ones.
+            for before in (count - 1, count) if count == counted < most else (count - 1,):
+                start = f"{written(before, is_found=False)} {signs[',']}" if before else signs["["]
+                yield f"{start} {wanted if is_found else item}"
+                if before and is_found:
+                    yield f"{written(before, is_found=True)} {signs[',']} {item}"
+
+        return (f"{written(count, is_found=True)} {signs[']']}" for count in range(least, counted + 1))
 
     def _set(self, schema: Schema) -> Iterator[str]:
         """It has a rule for each subset that may have been written."""

@@ -1,8 +1,7 @@
 """Writes an array's items and counts."""
 
 import math
-from collections.abc import Callable
-from typing import Any
+from typing import Any, Protocol
 
 from spyreform.grammar.values import set_size
 from spyreform.lowering.context import Fragment, LoweringContext, Schema
@@ -10,15 +9,19 @@ from spyreform.lowering.features import Feature
 from spyreform.lowering.numbers import few_integers
 from spyreform.lowering.shapes import Types, ValueShape, by_identity
 from spyreform.lowering.solver import Solver
-from spyreform.schema.terms import Terms
+from spyreform.schema.terms import Terms, all_of
 
 MIN_LARGE_COUNT = 1000
 """guidance has a symbol for each item up to a count, and room for 65,000 in all."""
 MAX_SET_SIZE = 2400
 """Enough for any subset of 9 values, for 3 of 16, or for 2 of 48."""
+MAX_COUNT_BESIDE_CONTAINS = 200
+"""A grammar has two rules for each count of items."""
 
-Write = Callable[[Terms], Any]
-"""Gives the lowered schema of an inner value, or False if there can be none."""
+
+class Write(Protocol):
+    def __call__(self, terms: Terms, *, keep_open: bool = False) -> Any:
+        """Gives the lowered schema of an inner value, or False if there can be none."""
 
 
 def write_array(shape: ValueShape, solver: Solver, context: LoweringContext, write: Write) -> Schema:
@@ -34,6 +37,17 @@ def write_array(shape: ValueShape, solver: Solver, context: LoweringContext, wri
         most = len(leading)
 
     schema: Schema = {"type": "array"}
+    is_countable = (least if most == math.inf else most) <= MAX_COUNT_BESIDE_CONTAINS
+    for fact in shape.find("contains"):
+        is_plain = is_countable and not leading and others is not False and "contains" not in schema
+        if is_plain and context.takes(Feature.CONTAINS, fact.pointer):
+            # It says what one item has, and not all that the item may have.
+            wanted = write(all_of(*shape.item(0), fact.value), keep_open=True)
+            if wanted is not False:
+                schema["contains"] = wanted
+                context.large_counts.add(fact.pointer)
+                continue
+        context.gap(fact.pointer)
     if leading and not context.takes(Feature.TUPLES, shape.find("items")[0].pointer):
         schema["items"] = {"anyOf": leading if others is False else [*leading, others]}
     elif leading:
@@ -54,7 +68,7 @@ def write_array(shape: ValueShape, solver: Solver, context: LoweringContext, wri
             context.fragments.append(Fragment([fact.pointer for fact in counts], _only_counts(schema)))
     unique = [fact.pointer for fact in shape.find("uniqueItems")] if most > 1 else []
     is_wanted = unique and context.has(Feature.SETS) and context.target.refused.isdisjoint(unique)
-    values = _possible_items(shape, solver) if is_wanted and not leading else []
+    values = _possible_items(shape, solver) if is_wanted and not (leading or "contains" in schema) else []
     if max(least, 1) <= len(values) and set_size(len(values), most) <= MAX_SET_SIZE:
         context.large_counts.update(unique)
         return schema | {"items": {"enum": values}, "uniqueItems": True}

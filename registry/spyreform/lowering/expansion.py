@@ -139,8 +139,10 @@ class Expansion:
                 return condition(Types.ARRAY, location, items=self._items(schema, pointer))
             case "propertyNames":
                 return condition(Types.OBJECT, location, propertyNames=self._source.term(location))
-            case "contains" if schema.get("minContains") != 0 or "maxContains" in schema:
+            case "contains" if schema.get("minContains", 1) > 1 or "maxContains" in schema:
                 return opaque(location, Types.ARRAY)
+            case "contains" if schema.get("minContains") != 0:
+                return condition(Types.ARRAY, location, contains=self._source.term(location))
             case "contentEncoding" | "contentMediaType" if value in _CHECKED_CONTENT:
                 is_asserted = self._source.draft(pointer) <= Draft.DRAFT_7
                 return opaque(location, Types.STRING) if is_asserted else None

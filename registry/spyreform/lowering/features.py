@@ -34,6 +34,7 @@ class Feature(StrEnum):
     TUPLES = auto()
     SETS = auto()
     """`uniqueItems` over an enum."""
+    CONTAINS = auto()
 
     REQUIRED = auto()
     OPEN_BY_DEFAULT = auto()

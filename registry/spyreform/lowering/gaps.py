@@ -5,7 +5,7 @@ from spyreform.pointers import steps
 
 _FIXES = {
     "uniqueItems": "Remove it, or list up to nine possible items with enum.",
-    "contains": "Put the item that must be there in prefixItems.",
+    "contains": "Use one contains, without minContains, maxContains or prefixItems.",
     "oneOf": "Use anyOf, or give every branch a required property with a const of its own.",
     "not": "Say what is allowed instead, with enum, pattern or anyOf.",
     "if": "Write the cases out with anyOf, each with a const for the property that decides.",

@@ -31,9 +31,23 @@ class Negation:
             yield self._require(Types.FRACTION, opaque=None)
             other_types &= ~Types.FRACTION
         yield ValueShape(other_types)
-        for fact in other.facts:
-            if fact.types & other.types & self._shape.types and not self._is_given(fact):
+        common = other.types & self._shape.types
+        facts = [fact for fact in other.facts if fact.types & common and not self._is_given(fact)]
+        required = dict.fromkeys(name for fact in facts if fact.keyword == "required" for name in fact.value)
+        wrong = set()
+        for fact in facts:
+            if fact.keyword != "members":
                 yield from self._of_fact(fact)
+                continue
+            yield from self._of_undeclared(fact.value)
+            for name, term in self._wrong_members(fact.value):
+                # One shape stands for both a missing name and a wrong value, or they would multiply.
+                failure = self._require(Types.OBJECT, members=Members({name: term}))
+                yield failure if name in required else failure & self._require(Types.OBJECT, required=[name])
+                wrong.add(name)
+        for name in required:
+            if name not in wrong:
+                yield self._require(Types.OBJECT, members=Members({name: NEVER}))
 
     def _is_given(self, fact: Fact) -> bool:
         if fact.keyword == "opaque":
@@ -60,15 +74,13 @@ class Negation:
                 yield self._require(fact.types, **{keyword.replace("min", "max"): value - 1})
             case "maxLength" | "maxItems" | "maxProperties":
                 yield self._require(fact.types, **{keyword.replace("max", "min"): value + 1})
-            case "required":
-                yield from (self._require(Types.OBJECT, members=Members({name: NEVER})) for name in value)
-            case "members":
-                yield from self._of_members(value)
+            case "contains":
+                yield self._require(Types.ARRAY, items=Items(others=self._not(value)))
             case "items":
                 yield from self._of_items(value)
             case "excludes":
                 yield self._require(Types.ANY, includes=value)
-            case _ if keyword != "hint":
+            case _ if keyword not in ("hint", "required"):
                 yield self._require(fact.types, opaque=None)
 
     def _of_enum(self, values: list[Any]) -> Iterator[ValueShape]:
@@ -95,18 +107,16 @@ class Negation:
                 yield self._require(types, opaque=None)
         yield ValueShape(untouched)
 
-    def _of_members(self, members: Members) -> Iterator[ValueShape]:
-        names = list(members.named)
-        if self._shape.is_closed():
-            names = self._shape.names()
-        elif any(term not in (None, ALWAYS) for term in (*members.patterned.values(), members.others)):
+    def _of_undeclared(self, members: Members) -> Iterator[ValueShape]:
+        terms = (*members.patterned.values(), members.others)
+        if not self._shape.is_closed() and any(term not in (None, ALWAYS) for term in terms):
             yield self._require(Types.OBJECT, opaque=None)
-        for name in names:
+
+    def _wrong_members(self, members: Members) -> Iterator[tuple[str, Term]]:
+        for name in self._shape.names() if self._shape.is_closed() else members.named:
             for term in members.terms(name):
                 if self._may_fail(self._shape.member(name), term):
-                    yield self._require(
-                        Types.OBJECT, required=[name], members=Members({name: self._not(term)})
-                    )
+                    yield name, self._not(term)
 
     def _of_items(self, items: Items) -> Iterator[ValueShape]:
         count = max(len(items.leading), self._shape.leading_items())
@@ -117,11 +127,12 @@ class Negation:
             if index < count:
                 failing = Items((ALWAYS,) * index + (self._not(term),))
                 yield self._require(Types.ARRAY, minItems=index + 1, items=failing)
-            elif self._is_possible(all_of(*own, term)):
-                # Some item must fail and the others need not, which is `contains`.
+            elif not self._is_possible(all_of(*own, term)):
+                yield self._require(Types.ARRAY, minItems=index + 1)
+            elif count:
                 yield self._require(Types.ARRAY, opaque=None)
             else:
-                yield self._require(Types.ARRAY, minItems=index + 1)
+                yield self._require(Types.ARRAY, contains=self._not(term))
 
     def _may_fail(self, own: Terms, term: Term) -> bool:
         return term not in own and self._is_possible(all_of(*own, self._not(term)))

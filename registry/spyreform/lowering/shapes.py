@@ -72,7 +72,8 @@ class Fact:
     """A keyword with its value. Some are not those of JSON Schema:
 
     `members` and `items` hold the classes above, `notEnum` and `notPattern` strings to avoid, and `hint` a
-    format that is not validated. `excludes` and `includes` hold a term that the solver has yet to apply.
+    format that is not validated. `excludes` and `includes` hold a term that the solver has yet to apply, and
+    `contains` one that some item must meet.
     `opaque` stands for a rule that no other fact can express, and may hold a union that was too large to
     multiply out. `closedByBackend` and `alwaysTagged` mark rules that are not the author's.
     """

@@ -14,7 +14,7 @@ from spyreform.lowering.numbers import possible_numbers
 from spyreform.lowering.shapes import Fact, Types, ValueShape, condition, opaque
 from spyreform.lowering.strings import is_possible_string
 from spyreform.schema.source import Source
-from spyreform.schema.terms import Terms
+from spyreform.schema.terms import Terms, all_of
 
 MAX_DEPTH = 40
 """How far to look into required properties for a contradiction."""
@@ -167,8 +167,15 @@ class Solver:
 
     def _is_possible_array(self, shape: ValueShape) -> bool:
         least, most = shape.extent("Items")
-        needed = range(min(least, shape.leading_items() + 1))
-        return least <= most and all(self.is_possible(shape.item(index)) for index in needed)
+        places = [shape.item(index) for index in range(int(min(most, shape.leading_items() + 1)))]
+        return (
+            least <= most
+            and all(map(self.is_possible, places[:least]))
+            and all(
+                any(self.is_possible(all_of(*item, fact.value)) for item in places)
+                for fact in shape.find("contains")
+            )
+        )
 
     def _is_possible_object(self, shape: ValueShape) -> bool:
         required = shape.required()

@@ -180,8 +180,8 @@ class _Writer:
         return part
 
     def _typed(self, shape: ValueShape) -> Schema:
-        def write(terms: Terms) -> Any:
-            return self._union(terms, keep_open=shape.keep_open)
+        def write(terms: Terms, *, keep_open: bool = False) -> Any:
+            return self._union(terms, keep_open=keep_open or shape.keep_open)
 
         match shape.types:
             case Types.OBJECT if shape.facts:

@@ -18,7 +18,6 @@ GAPS = {
     "format regex": "/format",
     "uniqueItems": "/uniqueItems",
     "uniqueItems, type list": "/uniqueItems",
-    "contains": "/contains",
     "oneOf, overlapping": "/oneOf",
 }
 WARNINGS_OF_A_LOSS = {"narrower", "backend_quirk", "nullable"}
@@ -66,6 +65,19 @@ def test_a_corner_that_a_backend_misreads_is_spelt_so_that_it_does_not(analyzer,
     verdict = analyzer.verdict(schema)
     assert verdict.enforcement == "Full"
     assert analyzer.allows(verdict, [valid, invalid]) == [True, False]
+
+
+def test_an_old_draft_does_not_let_an_enum_past_its_format(guidance):
+    values = ["123e4567-e89b-12d3-a456-426614174000", "none"]
+    schema = {"$schema": "http://json-schema.org/draft-04/schema#", "format": "uuid", "enum": values}
+    assert guidance.allows(guidance.verdict(schema), values) == [True, False]
+
+
+def test_a_length_is_kept_when_the_pattern_that_implies_it_is_given_up(xgrammar):
+    verdict = xgrammar.verdict({"type": "string", "pattern": r"^(\S+\s+){0,999}\S+$", "minLength": 1})
+
+    assert pointers(verdict, "not_enforced") == ["/pattern"]
+    assert xgrammar.allows(verdict, ["a", ""]) == [True, False]
 
 
 def test_a_divisor_too_large_for_a_grammar_is_a_gap_even_where_no_walk_goes(analyzer):
