@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterator
 from copy import deepcopy
 from decimal import Decimal
+from functools import lru_cache
 from itertools import chain, repeat
 from typing import Any
 
@@ -26,13 +27,16 @@ def texts_of(value: Any, schema: Any, *, whole: bool = True) -> list[str]:
     """
     texts = [compact_json(value)]
     for keeps_undeclared in (True,) if whole else (True, False):
-        features = frozenset(
-            each for each in Feature if keeps_undeclared or each is not Feature.OPEN_BY_DEFAULT
-        )
-        lowered = lower(Source(schema), Target("", features)).schema
+        lowered = _lowered(json.dumps(schema), keeps_undeclared)
         ordered = in_declared_order(value, lowered, lowered, keeps_undeclared=keeps_undeclared)
         texts += [compact_json(ordered), _with_plain_numbers(ordered)]
     return list(dict.fromkeys(each for text in texts for each in spacings(text)))
+
+
+@lru_cache(maxsize=2)
+def _lowered(schema: str, is_open: bool) -> dict[str, Any]:
+    features = frozenset(each for each in Feature if is_open or each is not Feature.OPEN_BY_DEFAULT)
+    return lower(Source(json.loads(schema)), Target("", features)).schema
 
 
 def in_declared_order(value: Any, schema: Any, root: dict[str, Any], *, keeps_undeclared: bool = True) -> Any:
