@@ -16,7 +16,7 @@ from spyreform.findings import ConstraintError, FindingCode
 from spyreform.grammar.values import schema_grammar, shared_grammar
 from spyreform.lowering import Feature, Target, lower
 from spyreform.lowering.context import Fragment, Schema
-from spyreform.lowering.shapes import Types
+from spyreform.lowering.shapes import Types, ValueShape
 from spyreform.lowering.strings import TEXT_KEYWORDS
 from spyreform.schema.source import Source
 
@@ -58,13 +58,17 @@ class Form:
     @cached_property
     def without_losses(self) -> Retreat | None:
         """Gives up each keyword with which the compiled grammar cannot write a valid value."""
-        tried: dict[tuple[str, tuple[str, ...]], list[Fragment]] = {}
+        alike: dict[str, tuple[ValueShape, list[Fragment]]] = {}
         for fragment in self.lowered.fragments:
-            if fragment.shape and (texts := tuple(awkward_texts(fragment.shape))):
-                tried.setdefault((compact_json(fragment.schema), texts), []).append(fragment)
-        requests = [self._request(same[0].schema, texts=list(texts)) for (_, texts), same in tried.items()]
+            if shape := fragment.shape:
+                key = repr(
+                    (fragment.schema, shape.types, [(each.keyword, each.value) for each in shape.facts])
+                )
+                alike.setdefault(key, (shape, []))[1].append(fragment)
+        tried = [(texts, same) for shape, same in alike.values() if (texts := awkward_texts(shape))]
+        requests = [self._request(same[0].schema, texts=texts) for texts, same in tried]
         reasons: dict[str, str] = {}
-        for ((_, texts), same), result in zip(tried.items(), self._probe(requests), strict=True):
+        for (texts, same), result in zip(tried, self._probe(requests), strict=True):
             # What does not compile gives no answers, and is dealt with when the whole is compiled.
             if lost := [text for text, accepted in zip(texts, result.accepts, strict=False) if not accepted]:
                 reason = f"With it, the model could not write {min(lost, key=len)[:60]}, which is valid."

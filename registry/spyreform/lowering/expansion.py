@@ -34,10 +34,13 @@ _CHECKED_CONTENT = {"base64", "base64url", "base32", "base32hex", "base16", "app
 _CONDITIONAL_KEYWORDS = {"anyOf", "if", "dependentSchemas", "dependencies", *DYNAMIC_REFERENCES}
 
 Union = list[ValueShape]
+_ANYTHING = [ValueShape()]
 
 
 def multiply(left: Union, right: Union, pointer: str) -> Union:
     """The shapes that meet both. If those are too many, `right`, written at `pointer`, is put off."""
+    if left == _ANYTHING:
+        return [shape for shape in right if shape.types]
     if len(left) * len(right) <= MAX_ALTERNATIVES**2 or 1 in (len(left), len(right)):
         product = [one & other for one in left for other in right if one.types & other.types]
         if len(product) <= max(MAX_ALTERNATIVES, len(left), len(right)):
