@@ -85,6 +85,14 @@ def test_known_formats_are_asserted_under_every_draft(draft, name, valid):
     assert check(schema | {"format": "our-own"}, '"anything"') is None
 
 
+@pytest.mark.parametrize("name", ["email", "idn-email"])
+def test_an_address_has_no_name_beside_it(name):
+    assert check({"format": name}, '"ada@example.com"') is None
+    assert check({"format": name}, '"\\"a>\\"@example.com"') is None
+    assert check({"format": name}, '"Ada <ada@example.com>"').keyword == "format"
+    assert check({"format": name}, '"Ada <ada@example.com> "').keyword == "format"
+
+
 def test_a_format_is_asserted_where_only_a_subschema_names_an_old_draft():
     schema = {"$ref": "#/$defs/id", "$defs": {"id": {"$schema": DRAFTS[0], "format": "uuid"}}}
     assert check(schema, '"123e4567"').keyword == "format"

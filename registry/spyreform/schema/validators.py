@@ -16,20 +16,20 @@ def _format_check(name: str) -> Callable[[str], bool]:
     return jsonschema_rs.Draft202012Validator({"format": name}, validate_formats=True).is_valid
 
 
+def _address_check(name: str) -> Callable[[str], bool]:
+    """The library also takes `Name <a@b.c>`."""
+    is_valid = _format_check(name)
+    return lambda text: is_valid(text) and not text.rstrip().endswith(">")
+
+
 # Draft 4 lacks these, but whoever writes `format: uuid` means it under any draft, which a subschema may name.
-_NEWER_FORMATS = {
-    name: _format_check(name)
-    for name in (
-        "duration",
-        "idn-hostname",
-        "iri",
-        "iri-reference",
-        "json-pointer",
-        "relative-json-pointer",
-        "uri-reference",
-        "uri-template",
-        "uuid",
-    )
+_NEWER_FORMATS = (
+    *("duration", "idn-hostname", "iri", "iri-reference", "json-pointer", "relative-json-pointer"),
+    *("uri-reference", "uri-template", "uuid"),
+)
+_FORMATS = {
+    **{name: _format_check(name) for name in _NEWER_FORMATS},
+    **{name: _address_check(name) for name in ("email", "idn-email")},
 }
 
 
@@ -67,14 +67,14 @@ def _build(
     schema: dict[str, Any] | bool, patterns: jsonschema_rs.RegexOptions | jsonschema_rs.FancyRegexOptions
 ) -> jsonschema_rs.Validator:
     return jsonschema_rs.validator_for(
-        schema, offline=True, validate_formats=True, formats=_NEWER_FORMATS, pattern_options=patterns
+        schema, offline=True, validate_formats=True, formats=_FORMATS, pattern_options=patterns
     )
 
 
 def predicate_for(schema: Any, registry: jsonschema_rs.Registry | None = None) -> Callable[[Any], bool]:
     """Tells valid values from invalid ones, for a schema that is known to be well formed."""
     return jsonschema_rs.validator_for(
-        schema, registry=registry, offline=True, validate_formats=True, formats=_NEWER_FORMATS
+        schema, registry=registry, offline=True, validate_formats=True, formats=_FORMATS
     ).is_valid
 
 
