@@ -134,8 +134,10 @@ class ScriptedEngine:
                     "vllm:num_requests_waiting 0\n"
                 )
                 return web.Response(text=lines)
-            case "POST", "/tokenize" | "/detokenize" | "/v1/messages/count_tokens":
+            case "POST", "/tokenize" | "/detokenize":
                 return web.json_response({"count": PROMPT_TOKENS})
+            case "POST", "/v1/messages/count_tokens":
+                return web.json_response({"input_tokens": PROMPT_TOKENS})
             case "POST", path if path in _APIS:
                 self.active += 1
                 try:
@@ -298,6 +300,7 @@ def _response(body: Json, replies: list[Reply]) -> Json:
         "output": output,
         "usage": {
             "input_tokens": PROMPT_TOKENS,
+            "input_tokens_details": {"cached_tokens": 0, "cached_tokens_per_turn": []},
             "output_tokens": tokens,
             "total_tokens": PROMPT_TOKENS + tokens,
         },

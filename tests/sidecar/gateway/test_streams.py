@@ -32,7 +32,8 @@ def pause_at(engine, event_number):
 @pytest.mark.parametrize("name", [None, "triage"])
 async def test_a_stream_arrives_byte_for_byte(rig, engine, route, name):
     direct = await rig.send("POST", engine.url + route, json=request_for(route, rig.model) | {"stream": True})
-    assert (await rig.post(route, name, stream=True)).text == direct.text
+    without_usage_lists = direct.text.replace(',"cached_tokens_per_turn":[]', "")
+    assert (await rig.post(route, name, stream=True)).text == without_usage_lists
 
 
 @pytest.mark.parametrize("route", ROUTES)

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from spyreform_sidecar.gateway.bodies import MAX_BODY_BYTES, Json, is_true, objects, whole_number
+from spyreform_sidecar.gateway.dialects.allowed_tools import keep_allowed_tools
 from spyreform_sidecar.gateway.dialects.base import (
     Answer,
     CallParser,
@@ -84,6 +85,13 @@ class _Choices(Dialect):
 class Chat(_Choices):
     path = "/v1/chat/completions"
     limit_fields = ("max_tokens", "max_completion_tokens")
+
+    def respell(self, body: Json) -> bool:
+        match body.get("tool_choice"):
+            case {"type": "allowed_tools", **choice}:
+                keep_allowed_tools(body, choice.get("allowed_tools"), _function_name)
+                return True
+        return False
 
     def instruct(self, body: Json, instruction: str) -> None:
         match body.get("messages"):
@@ -200,6 +208,13 @@ class ChoicesTranscript(Transcript):
 
     def at_token_limit(self, ending: bytes) -> bytes:
         return ending.replace(b'"finish_reason":"tool_calls"', b'"finish_reason":"length"')
+
+
+def _function_name(tool: Any) -> str | None:
+    match tool:
+        case {"function": {"name": str(name)}}:
+            return name
+    return None
 
 
 def _choices_wanted(body: Json) -> int:

@@ -2,8 +2,10 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
-from spyreform_sidecar.gateway.bodies import Json, objects
+from spyreform_sidecar.gateway.bodies import Json, dump_body, objects
+from spyreform_sidecar.gateway.dialects.allowed_tools import keep_allowed_tools
 from spyreform_sidecar.gateway.dialects.base import (
     Answer,
     CallParser,
@@ -21,9 +23,12 @@ from spyreform_sidecar.gateway.dialects.base import (
 )
 from spyreform_sidecar.gateway.dialects.calls import CallFormat
 from spyreform_sidecar.gateway.dialects.responses_calls import ResponsesCallParser
+from spyreform_sidecar.gateway.dialects.responses_input import respell_input
+from spyreform_sidecar.gateway.dialects.responses_result import restate_answer, restate_event
 from spyreform_sidecar.gateway.errors import ApiError, unsupported
 
 _FINISHES = {"completed": Finish.COMPLETE, "incomplete": Finish.TOKEN_LIMIT}
+_NOT_NULL_IN_ENGINE = ("background", "service_tier", "tool_choice", "tools", "truncation")
 
 
 class Responses(Dialect):
@@ -32,6 +37,26 @@ class Responses(Dialect):
     stores_responses = True
     limit_fields = ("max_output_tokens",)
     reports_aborts = False  # vLLM calls an aborted answer `completed`.
+
+    def __init__(self, text_format: bytes = b"") -> None:
+        self._text_format = text_format
+
+    def respell(self, body: Json) -> bool:
+        nulls = [name for name in _NOT_NULL_IN_ENGINE if name in body and body[name] is None]
+        for name in nulls:
+            del body[name]
+        changed = respell_input(body.get("input")) or bool(nulls)
+        match body.get("tool_choice"):
+            case {"type": "allowed_tools"} as choice:
+                keep_allowed_tools(body, choice, _function_name)
+                return True
+        return changed
+
+    def answering(self, body: Json) -> Dialect:
+        match body.get("text"):
+            case {"format": dict(text_format)}:
+                return Responses(dump_body(text_format))
+        return self
 
     def instruct(self, body: Json, instruction: str) -> None:
         body["instructions"] = with_instruction(body.get("instructions"), instruction)
@@ -68,10 +93,7 @@ class Responses(Dialect):
                 return [tool for tool in tools if tool.name == name] or [
                     replace(tool, name=name) for tool in tools if tool.name.rpartition("__")[2] == name
                 ][:1]
-        message = (
-            "The engine ignores this choice. Offer only the tools that may be called, or force a function."
-        )
-        raise unsupported("tool_choice", message)
+        raise unsupported("tool_choice", "The engine ignores this choice. Only a function can be forced.")
 
     def call_parser(self, call_format: CallFormat) -> CallParser:
         return ResponsesCallParser(call_format)
@@ -102,8 +124,11 @@ class Responses(Dialect):
                     self.replace_texts(response, [text])
         return kept
 
+    def present(self, answer: bytes) -> bytes:
+        return restate_answer(answer, self._text_format)
+
     def transcript(self) -> Transcript:
-        return _ResponsesTranscript()
+        return _ResponsesTranscript(self._text_format)
 
     def error_event(self, error: ApiError) -> bytes:
         # The API defines a flat event, while the official client raises only on a nested `error`.
@@ -112,7 +137,8 @@ class Responses(Dialect):
 
 
 class _ResponsesTranscript(Transcript):
-    def __init__(self) -> None:
+    def __init__(self, text_format: bytes) -> None:
+        self._text_format = text_format
         self._partial = PartialAnswer()
         self._final = Answer("", Finish.EARLY)
         self._ending = False
@@ -142,6 +168,16 @@ class _ResponsesTranscript(Transcript):
         # vLLM parses the output afresh for the last event, and a client may believe either text.
         streamed = replace(self._partial.answer(), finish=self._final.finish, reasoned=self._final.reasoned)
         return [streamed] if streamed == self._final else [streamed, self._final]
+
+    def present(self, events: list[bytes]) -> bytes:
+        return super().present([restate_event(event, self._text_format) for event in events])
+
+
+def _function_name(tool: Any) -> str | None:
+    match tool:
+        case {"type": "function", "name": str(name)}:
+            return name
+    return None
 
 
 def _answer(response: Json) -> Answer:

@@ -109,6 +109,8 @@ def take_constraints(body: Json) -> RequestedConstraints:
         raise unsupported("guided_whitespace_pattern", _DEPLOYMENTS_OWN)
     if body.get("function_call") not in (None, "none", "auto"):
         raise unsupported("function_call", "The engine ignores it. Use `tools` and `tool_choice`.")
+    if body.get("functions") and body.get("function_call") != "none":
+        raise unsupported("functions", "The engine would not show them to the model. Use `tools`.")
     return requested
 
 

@@ -7,6 +7,8 @@ from spyreform_sidecar.gateway.dialects.base import Dialect, Tool
 from spyreform_sidecar.gateway.errors import invalid_field, unsupported
 
 LAST_PRIORITY = 2**31 - 1
+LEAST_TOP_P = 1e-6
+"""The likeliest token always has more than this, in any vocabulary of under a million."""
 
 _DEFEAT_ANY_CONSTRAINT = {
     "echo": "It puts the prompt into a constrained answer.",
@@ -24,6 +26,12 @@ def take_priority(request: Request) -> int:
     del request.body["priority"]
     request.edited = True
     return min(max(-LAST_PRIORITY, priority), LAST_PRIORITY)
+
+
+def raise_zero_top_p(request: Request) -> None:
+    """Both APIs take 0 for the likeliest token alone. vLLM refuses it."""
+    if request.body.get("top_p") == 0:
+        request.body["top_p"], request.edited = LEAST_TOP_P, True
 
 
 def drop_empty_tools(request: Request) -> None:

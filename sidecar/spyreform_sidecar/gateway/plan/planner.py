@@ -48,7 +48,9 @@ class Planner:
 
     async def plan(self, context: RequestContext, dialect: Dialect, request: Request) -> Plan:
         """Raises ApiError."""
-        body = request.body
+        body, dialect = request.body, dialect.answering(request.body)
+        request.edited |= dialect.respell(body)
+        options.raise_zero_top_p(request)
         options.drop_empty_tools(request)
         priority = options.take_priority(request)
         if context.authenticated:
