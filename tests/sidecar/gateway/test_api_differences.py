@@ -4,11 +4,12 @@ import json
 
 import pytest
 
-from tests.harness.gateway import BAD, CHAT, GOOD, HELLO, RESPONSES, ROUTES, TRIAGE, offering
+from tests.harness.gateway import BAD, CHAT, GOOD, HELLO, MESSAGES, RESPONSES, ROUTES, TRIAGE, offering
 from tests.harness.manifests import closed_object
 from tests.harness.turns import take_turn
 from tests.scripted_engine import PROMPT_TOKENS, Reply
 
+CONTEXT = 1024
 LOOKUP = closed_object(id={"type": "integer"})
 FORMAT = {"type": "json_schema", "name": "Triage", "strict": True, "schema": TRIAGE}
 
@@ -118,3 +119,22 @@ async def test_allowed_tools_that_cannot_be_met_are_refused(rig, engine, route, 
 async def test_a_top_p_of_zero_leaves_only_the_likeliest_token(rig, engine, route):
     await rig.post(route, top_p=0)
     assert 0 < engine.requests[0]["top_p"] < 1 / 500_000
+
+
+@pytest.mark.parametrize(
+    ("name", "fields", "sent"),
+    [
+        (None, {}, CONTEXT - PROMPT_TOKENS),
+        ("triage", {}, (CONTEXT - PROMPT_TOKENS) // 2),
+        (None, {"output_config": {"format": FORMAT}}, (CONTEXT - PROMPT_TOKENS) // 2),
+        ("short", {}, 50),
+        (None, offering(MESSAGES, "report", report=TRIAGE), None),
+        ("short", {"max_tokens": CONTEXT - 1}, CONTEXT - 1),
+    ],
+)
+async def test_a_limit_on_messages_that_no_prompt_leaves_room_for_is_none(rig, engine, name, fields, sent):
+    rig.serve("short", TRIAGE, max_tokens=50)
+
+    answer = await rig.post(MESSAGES, name, **{"max_tokens": CONTEXT} | fields)
+
+    assert (answer.status, engine.requests[0].get("max_tokens")) == (200, sent)

@@ -21,7 +21,12 @@ from spyreform_sidecar.gateway.plan.constraints import RequestedConstraints, tak
 from spyreform_sidecar.gateway.plan.inline import InlineGate
 from spyreform_sidecar.gateway.plan.isolation import isolate
 from spyreform_sidecar.gateway.plan.names import NamedSchema, SchemaView, require_served, take_model_reference
-from spyreform_sidecar.gateway.plan.token_counts import estimate_prompt, set_token_limit
+from spyreform_sidecar.gateway.plan.token_counts import (
+    drop_unreachable_limit,
+    estimate_prompt,
+    set_message_limit,
+    set_token_limit,
+)
 from spyreform_sidecar.gateway.plan.tools import ToolPlanner
 from spyreform_sidecar.schema_table import ServedSchema, TableEntry
 from spyreform_sidecar.services import Services
@@ -67,6 +72,9 @@ class Planner:
         options.refuse_what_harms_others(body, constrained=bool(requested.names or requested.inline))
         forced = options.forced_tools(dialect, body, by_name=bool(requested.names))
         plan = Plan(dialect, must_call=bool(forced), priority=priority)
+        unlimited = isinstance(dialect, Messages) and await drop_unreachable_limit(
+            body, self._services.engine
+        )
 
         answer = None
         if requested.names:
@@ -89,6 +97,9 @@ class Planner:
             plan.checks, grammar = answer.checks, grammar or answer.engine
         if grammar:
             _constrain(plan, request, grammar)
+        if unlimited and plan.dialect is dialect and not dialect.limit_field(body):
+            await set_message_limit(body, self._services.engine, may_retry=bool(grammar))
+            request.edited = True
         if plan.checks or any(plan.tool_checks.values()):
             _plan_guard(plan, request, answer.constraint.kind if answer else Kind.JSON)
         if plan.dialect.ask_for_stream_usage(request.body):

@@ -9,6 +9,8 @@ from spyreform_sidecar.gateway.dialects.choices import prompt_batches
 
 BYTES_A_TOKEN = 4
 
+_MESSAGES_PROMPT = ("system", "messages", "tools", "tool_choice", "chat_template_kwargs")
+
 
 async def estimate_prompt(raw: bytes, engine: EngineClient) -> int:
     """An image takes many bytes, but no prompt is longer than the context."""
@@ -29,6 +31,26 @@ async def set_token_limit(body: Json, engine: EngineClient) -> None:
                 break
             used = max(used, await engine.count_tokens(prompt) if isinstance(prompt, str) else len(prompt))
         body["max_tokens"] = max(1, (context - used) // 2)
+
+
+async def drop_unreachable_limit(body: Json, engine: EngineClient) -> bool:
+    """Messages requires a limit, so libraries send a large one of their own for "none". vLLM refuses that.
+
+    Returns whether the request had one that leaves no room for any prompt.
+    """
+    if not isinstance(limit := body.get("max_tokens"), int) or limit < await engine.context_length():
+        return False
+    del body["max_tokens"]
+    return True
+
+
+async def set_message_limit(body: Json, engine: EngineClient, *, may_retry: bool) -> None:
+    """The context that the prompt leaves, or half of that, so that a retry has room to show the answer."""
+    prompt, used = {name: body[name] for name in _MESSAGES_PROMPT if name in body}, 0
+    with contextlib.suppress(EngineError):  # The engine will say what is wrong with the prompt.
+        used = (await engine.generate("/v1/messages/count_tokens", prompt))["input_tokens"]
+    left = await engine.context_length() - used
+    body["max_tokens"] = max(1, left // 2 if may_retry else left)
 
 
 def _most_tokens(prompt: str | list[Any]) -> int:
