@@ -2,7 +2,7 @@
 
 import asyncio
 from collections import OrderedDict
-from collections.abc import AsyncIterator, Collection, Hashable
+from collections.abc import AsyncIterator, Collection, Hashable, Iterator
 from contextlib import asynccontextmanager
 from typing import Generic, TypeVar
 
@@ -17,6 +17,10 @@ class FairQueue(Generic[T]):
 
     def __bool__(self) -> bool:
         return bool(self._tenants)
+
+    def __iter__(self) -> Iterator[T]:
+        for items in self._tenants.values():
+            yield from items.values()
 
     def put(self, tenant: str, key: Hashable, item: T, *, first: bool = False) -> None:
         """`first` puts it ahead of its tenant's other items."""

@@ -26,6 +26,8 @@ logger = logging.getLogger(__name__)
 
 # A pod that is warming takes in edits only this often, or a tenant who keeps editing would keep it unready.
 MAX_CATCH_UPS = 2
+# vLLM reads one request while it compiles and runs others.
+FIRST_WARM_UPS_AT_ONCE = 4
 
 
 class Lifecycle:
@@ -50,6 +52,7 @@ class Lifecycle:
         self._build: Build | None = None
         self._catch_ups = 0
         self._has_been_ready = False
+        self._engine_has_failed = False
         self._hung_since: float | None = None
 
     def report(self) -> PodReport:
@@ -80,6 +83,7 @@ class Lifecycle:
                 run = await self._engine.wait_until_started()
                 serving = tasks.create_task(self._serve(backend))
                 await self._engine.wait_until_stopped(run)
+                self._engine_has_failed = True
                 since = self._hung_since or time.monotonic() - self._timing.crash_notice
                 self._jobs.record_crash(self._engine.traffic, since)
                 serving.cancel()
@@ -132,10 +136,18 @@ class Lifecycle:
         self._catch_ups = 0
         while True:
             self._review_readiness()
-            if job := self._schedule.next_to_warm():
-                await self._jobs.warm(job, backend)
+            if jobs := self._next_to_warm():
+                async with asyncio.TaskGroup() as tasks:
+                    for job in jobs:
+                        tasks.create_task(self._jobs.warm(job, backend))
             else:
                 await self._wait_for_work()
+
+    def _next_to_warm(self) -> list[Job]:
+        """One at a time once callers would wait for them, or a failure of the engine needs its cause."""
+        if self._has_been_ready or self._engine_has_failed:
+            return [job] if (job := self._schedule.next_to_warm()) else []
+        return self._schedule.several_to_warm(FIRST_WARM_UPS_AT_ONCE)
 
     async def _wait_for_work(self) -> None:
         has_lost = self._state.phase is Phase.SCHEMA_LOST

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
 from enum import Enum, auto
+from itertools import islice
 from typing import Self
 
 from spyreform.api.schema import Evaluation, EvaluationResult, SchemaState
@@ -90,6 +91,10 @@ class Schedule:
 
     def next_to_warm(self) -> Job | None:
         return self._to_warm.next()
+
+    def several_to_warm(self, count: int) -> list[Job]:
+        """In no fair order, so only for a pod that serves nobody until all are warm."""
+        return list(islice(self._to_warm, count))
 
     def to_evaluate(self) -> set[Job]:
         """Those whose cases this pod has been chosen to run."""

@@ -42,6 +42,35 @@ async def test_ready_comes_after_the_canary_and_every_schema(folder, analyzer, e
         ]
 
 
+async def test_only_a_new_pod_warms_several_schemas_at_once(folder, analyzer, engine, monkeypatch):
+    verdicts, verdict = [], analyzer.verdict
+
+    async def counted(*request):
+        verdicts.append(await verdict(*request))
+        return verdicts[-1]
+
+    monkeypatch.setattr(analyzer, "verdict", counted)
+    folder.write(one=A, two=B)
+    releases = [engine.hold(pattern) for pattern in "abcd"]
+    engine.healthy = False
+
+    async with start_sidecar(folder, analyzer, engine.url) as sidecar:
+        await sidecar.until(lambda _: len(verdicts) == 2)
+        engine.healthy = True
+        await sidecar.until(lambda _: {"a", "b"} <= set(engine.patterns()))
+        releases[0].set()
+        releases[1].set()
+        await sidecar.in_phase("Ready")
+
+        folder.write(one=A, two=B, three={"regex": "c"}, four={"regex": "d"})
+        await sidecar.until(lambda _: len(verdicts) == 4 and engine.active)
+        assert await text_of(sidecar, "one") == "a"
+        assert len({"c", "d"} & set(engine.patterns())) == 1
+        for release in releases:
+            release.set()
+        await sidecar.settled(folder)
+
+
 async def test_schemas_are_compiled_while_the_engine_starts(folder, analyzer, engine):
     folder.write(broken=BROKEN)
     engine.healthy = False

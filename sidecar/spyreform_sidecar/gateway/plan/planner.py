@@ -53,14 +53,14 @@ class Planner:
 
     async def plan(self, context: RequestContext, dialect: Dialect, request: Request) -> Plan:
         """Raises ApiError."""
-        body, dialect = request.body, dialect.answering(request.body)
+        body, dialect, engine = request.body, dialect.answering(request.body), self._services.engine
         request.edited |= dialect.respell(body)
         options.raise_zero_top_p(request)
         options.drop_empty_tools(request)
         priority = options.take_priority(request)
         if context.authenticated:
             isolate(request, dialect, context.tenant)
-        reference = await take_model_reference(body, self._services.engine)
+        reference = await take_model_reference(body, engine)
         if request.edited and reference is None:
             # It may need no other edit, and its constraints are still where the client put them.
             request.raw, request.edited = dump_body(body), False
@@ -72,9 +72,7 @@ class Planner:
         options.refuse_what_harms_others(body, constrained=bool(requested.names or requested.inline))
         forced = options.forced_tools(dialect, body, by_name=bool(requested.names))
         plan = Plan(dialect, must_call=bool(forced), priority=priority)
-        unlimited = isinstance(dialect, Messages) and await drop_unreachable_limit(
-            body, self._services.engine
-        )
+        unlimited = isinstance(dialect, Messages) and await drop_unreachable_limit(body, engine)
 
         answer = None
         if requested.names:
@@ -85,9 +83,9 @@ class Planner:
         # Before any compile, and after the name: without keys, that says whose request it is.
         self._admission.acquire(context, dialect.answers_wanted(body))
         if context.token_budget:
-            context.prompt_estimate = await estimate_prompt(request.raw, self._services.engine)
+            context.prompt_estimate = await estimate_prompt(request.raw, engine)
         if requested.names and dialect.path == Completions.path and not dialect.limit_field(body):
-            await set_token_limit(body, self._services.engine)
+            await set_token_limit(body, engine)
         if requested.inline and not requested.names:
             answer = await self._plan_inline(context, plan, request, requested)
         if requested.rendering:
@@ -98,7 +96,7 @@ class Planner:
         if grammar:
             _constrain(plan, request, grammar)
         if unlimited and plan.dialect is dialect and not dialect.limit_field(body):
-            await set_message_limit(body, self._services.engine, may_retry=bool(grammar))
+            await set_message_limit(body, engine, may_retry=bool(grammar))
             request.edited = True
         if plan.checks or any(plan.tool_checks.values()):
             _plan_guard(plan, request, answer.constraint.kind if answer else Kind.JSON)
