@@ -125,9 +125,12 @@ class _Flood:
             b"Content-Length: %d\r\n\r\n%b" % (len(_LARGE), _LARGE[:PIECE_BYTES]),
             b"Content-Length: %d\r\n\r\n%b" % (len(_ENDLESS), _ENDLESS),
         )
-        reader, writer = await asyncio.open_connection(url.host, url.port)
-        # Else the kernel may grow the buffer until the whole answer fits, and nothing has stalled.
-        writer.get_extra_info("socket").setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, PIECE_BYTES)
+        # Else the kernel may grow the buffer until the whole answer fits, and nothing has stalled. If it
+        # shrank after the handshake, packets would be lost, and the close would wait for their resending.
+        connection = socket.socket()
+        connection.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, PIECE_BYTES)
+        connection.connect((url.host, url.port))
+        reader, writer = await asyncio.open_connection(sock=connection)
         writer.write(begun + rest[number % len(rest)])
         return reader, writer
 
