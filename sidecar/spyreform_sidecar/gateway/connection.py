@@ -25,9 +25,8 @@ IDLE_SECONDS = 620
 SHUTDOWN_SECONDS = 5
 SERVER_NAME = "spyreform"
 
-# Some clients send these twice, which aiohttp refuses. Nothing here reads them, and no JSON can match, so
-# their names get another first letter.
 _REPEATED_HEADERS = re.compile(rb"\n(?i:u(?=ser-agent:)|c(?=ontent-type:))")
+_END_OF_HEAD = re.compile(rb"\n\r?\n")
 
 Handler = Callable[[web.BaseRequest], Awaitable[web.StreamResponse]]
 
@@ -112,7 +111,7 @@ class _Connection(web.RequestHandler):
 
     def data_received(self, data: bytes) -> None:
         in_head, queued = self._body.is_eof(), len(self._messages)
-        super().data_received(_REPEATED_HEADERS.sub(b"\nx", data) if in_head else data)
+        super().data_received(_rename_repeated_headers(data) if in_head else data)
         if self._upgraded:  # To a WebSocket. aiohttp would parse what follows elsewhere, with no timer.
             super().close()
         if len(self._messages) > queued:
@@ -181,6 +180,14 @@ class _Connection(web.RequestHandler):
         else:
             message = f"The body stopped coming, or came at less than {MIN_BYTES_A_SECOND} bytes a second."
             self._body.set_exception(UploadError(ApiError(408, "request_timeout", message)))
+
+
+def _rename_repeated_headers(data: bytes) -> bytes:
+    """Some clients send these twice, which aiohttp refuses. Nothing here reads them."""
+    if data.startswith((b"\r", b"\n")):  # The head's last line may have come already.
+        return data
+    head = _END_OF_HEAD.split(data, maxsplit=1)[0]
+    return _REPEATED_HEADERS.sub(b"\nx", head) + data[len(head) :]
 
 
 def _invalid_http() -> ApiError:

@@ -44,6 +44,22 @@ async def test_a_request_and_the_next_are_answered(support, connect, headers, bo
     assert b"HTTP/1.1 200" in await read_until_closed(reader)
 
 
+@pytest.mark.parametrize("late_bytes", range(5))
+async def test_a_chunk_that_begins_like_a_header_stays_as_it_is(rig, engine, connect, late_bytes):
+    prompt = "Content-Type: text/html"
+    chunks = [*chat_body(messages=[{"role": "user", "content": prompt}]).partition(prompt.encode()), b""]
+    start = head(None, CHAT, CLOSE)
+    sent = start + b"".join(b"%x\r\n%b\r\n" % (len(each), each) for each in chunks)
+    early = len(start) - late_bytes
+    reader, writer = await connect(rig, sent[:early] if late_bytes else sent)
+    if late_bytes:
+        await until(lambda: any(each._head_bytes for each in rig.api.connections))
+        writer.write(sent[early:])
+
+    assert (await read_until_closed(reader)).startswith(b"HTTP/1.1 200")
+    assert engine.requests[-1]["messages"][-1]["content"] == prompt
+
+
 async def test_nothing_is_read_after_a_request_for_a_websocket(rig, connect):
     reader, _ = await connect(rig, whole_request("Connection: Upgrade", "Upgrade: websocket") + head(100))
 
