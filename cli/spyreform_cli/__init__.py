@@ -5,5 +5,6 @@ so its package is `importing`. The modules beside them are shared:
 
 - `manifests` reads resources from files, and `admission` and `crd_rules` refuse what an API server would.
 - `results` traces a verdict's findings to their lines, and `flags` overrides a deployment's settings.
-- `api_client` calls a server, `terminal` prints, and `errors` ends a command that cannot run.
+- `compiler` starts a compiler, and `api_client` calls a server.
+- `terminal` prints, and `errors` ends a command that cannot run.
 """

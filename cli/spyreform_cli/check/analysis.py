@@ -12,13 +12,13 @@ from spyreform.findings import Finding
 from spyreform_cli.check.baseline import Baseline, BaselineSchema
 from spyreform_cli.check.cases import with_case_findings
 from spyreform_cli.check.settings import CheckSettings, settings_for
+from spyreform_cli.compiler import working_analyzer
 from spyreform_cli.flags import Flags
 from spyreform_cli.manifests import Manifests, SchemaManifest
 from spyreform_cli.results import Result, read_definition
 from spyreform_cli.terminal import tell
 from spyreform_operator.comparer import Comparer
-from spyreform_sidecar.analysis.local_compiler import local_analyzer
-from spyreform_sidecar.analysis.pool import AnalyzerPool, CompilerUnavailable
+from spyreform_sidecar.analysis.pool import AnalyzerPool
 
 _Analyzers = dict[tuple[Backend, Whitespace], AnalyzerPool]
 
@@ -34,9 +34,9 @@ async def check_all(
     )
     async with AsyncExitStack() as stack:
         comparer = await stack.enter_async_context(Comparer())
-        analyzers = {build: await stack.enter_async_context(local_analyzer(*build)) for build in builds}
+        analyzers = {build: await stack.enter_async_context(working_analyzer(*build)) for build in builds}
         for analyzer in analyzers.values():
-            await _verify(analyzer, manifests.deployments)
+            await _compare_pins(analyzer, manifests.deployments)
         tasks = [
             asyncio.create_task(
                 _check_one(schema, settings, analyzers, baseline.predecessors(schema), comparer)
@@ -90,12 +90,9 @@ async def _review(
     )
 
 
-async def _verify(analyzer: AnalyzerPool, deployments: Sequence[SpyreModelDeployment]) -> None:
+async def _compare_pins(analyzer: AnalyzerPool, deployments: Sequence[SpyreModelDeployment]) -> None:
     build = await analyzer.build()
     installed = build.versions.backend
-    if build.problem:
-        hint = "" if installed else f"\nInstall it with: pip install 'spyreform[{build.backend}]'"
-        raise CompilerUnavailable(build.problem + hint)
     for deployment in deployments:
         pinned = deployment.spec.engine.versions.backend
         is_its_backend = deployment.spec.structured_outputs.backend is build.backend

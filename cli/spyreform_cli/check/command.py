@@ -16,7 +16,6 @@ from spyreform_cli.manifests import Manifests, read_manifests
 from spyreform_cli.results import Report, Result
 from spyreform_cli.terminal import print_report, progress_bar, tell
 from spyreform_operator.comparer import COMPARISON_FAILED
-from spyreform_sidecar.analysis.pool import CompilerUnavailable
 
 REJECTED = 1
 
@@ -55,11 +54,8 @@ def check(
     tell(*manifests.refusals)
     if against is not None and baseline.is_empty:
         tell(f"There is no StructuredSchema in {against} to compare with.")
-    try:
-        with progress_bar("Checking", len(manifests.schemas)) as advance:
-            results = asyncio.run(check_all(manifests, baseline, flags, advance))
-    except CompilerUnavailable as error:
-        raise CliError(*str(error).splitlines()) from error
+    with progress_bar("Checking", len(manifests.schemas)) as advance:
+        results = asyncio.run(check_all(manifests, baseline, flags, advance))
     report = Report(results, None if against is None else deleted)
     print_report(render(report, format))
     if any(located.finding == COMPARISON_FAILED for result in results for located in result.findings):

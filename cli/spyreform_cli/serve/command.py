@@ -5,7 +5,6 @@ import os
 import shutil
 import signal
 import socket
-import sys
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, suppress
 from dataclasses import dataclass
@@ -19,6 +18,7 @@ import typer
 from spyreform.catalog import Catalog
 from spyreform.engine.shapes import LARGEST_BATCH, shape_of
 from spyreform.report import ADMIN_PORT, API_PORT
+from spyreform_cli.compiler import working_analyzer
 from spyreform_cli.errors import CliError
 from spyreform_cli.flags import BackendFlag, DisableFallbackFlag, Flags, WhitespaceFlag
 from spyreform_cli.manifests import STDIN
@@ -33,8 +33,6 @@ from spyreform_cli.serve.files import WatchedFiles
 from spyreform_cli.serve.reloader import Reloader, chosen_deployment
 from spyreform_cli.terminal import print_lines
 from spyreform_runtime.logs import log_as_json
-from spyreform_sidecar.analysis.local_compiler import local_analyzer
-from spyreform_sidecar.analysis.pool import CompilerUnavailable
 from spyreform_sidecar.server import Listeners, listen, running_sidecar
 
 Port = Annotated[int, typer.Option(min=0, max=65535, help="0 takes any free port.")]
@@ -90,11 +88,8 @@ def serve(
     if root and _is_own_address(root, listeners):
         raise CliError(f"{root} is where serve itself listens. Give it another --port.")
     log_as_json("info" if verbose else "error")
-    try:
-        with suppress(asyncio.CancelledError):
-            asyncio.run(_run(WatchedFiles(paths), options, listeners))
-    except CompilerUnavailable as error:
-        raise CliError(*str(error).splitlines()) from error
+    with suppress(asyncio.CancelledError):
+        asyncio.run(_run(WatchedFiles(paths), options, listeners))
 
 
 async def _run(files: WatchedFiles, options: _Options, listeners: Listeners) -> None:
@@ -125,14 +120,8 @@ async def _run(files: WatchedFiles, options: _Options, listeners: Listeners) -> 
             weights, slots = profile.weights, profile.shape.slots
             print_lines(f"Starting {weights} on the CPU, with its log in {engine.log}")
         analyzer = await stack.enter_async_context(
-            local_analyzer(
-                outputs.backend, outputs.whitespace, python=python or sys.executable, engine_args=arguments
-            )
+            working_analyzer(outputs.backend, outputs.whitespace, python, arguments)
         )
-        build = await analyzer.build()
-        if build.problem:
-            hint = f"\nInstall it with: pip install 'spyreform[{build.backend}]'"
-            raise CompilerUnavailable(build.problem + ("" if python or build.versions.backend else hint))
 
         reloader = Reloader(files, options.deployment, options.flags, outputs)
         catalog = reloader.catalog_of(manifests, None)
