@@ -8,18 +8,21 @@ from spyreform.rules.library.table import kinds_of
 from spyreform.rules.library.times import zone_named
 from spyreform.rules.meter import MAX_COST, EvaluationError, Meter
 from spyreform.rules.regex.program import ParsedPattern
-from spyreform.rules.string_formats import DECIMAL_TEXT, NUMERALS
 from spyreform.rules.syntax import Call, Literal, SourceError
 from spyreform.rules.types import ALL_KINDS, DOUBLE, NUMBERS, TIMES, Type, either, of_kind
 
 _ORDERED = NUMBERS | TIMES | {"bool", "string", "bytes"}
-_SORTING = (".min", ".max", ".sort", ".isSorted")
+SORTING = (".min", ".max", ".sort", ".isSorted")
 _ITEMS = {
     ".sum": NUMBERS | {"duration"},
     ".join": frozenset({"string"}),
-    **dict.fromkeys(_SORTING, _ORDERED),
+    **dict.fromkeys(SORTING, _ORDERED),
     **dict.fromkeys(("math.least", "math.greatest"), NUMBERS),
 }
+
+
+class NeverEqualError(SourceError):
+    """Two types have no value in common. To compare such values gives false, and is no error."""
 
 
 def check_function(call: Call) -> None:
@@ -46,7 +49,6 @@ def call_type(call: Call, arguments: list[Type]) -> Type:
             call.at, f"{shown} does not take {listed}", hints.for_arguments(call.name, arguments)
         )
     _check_operands(call, arguments)
-    _check_numerals(call, arguments)
     _check_literals(call, arguments)
     if call.name in (".or", ".orValue"):
         return either([results[0], arguments[1]])
@@ -88,13 +90,11 @@ def _check_operands(call: Call, arguments: list[Type]) -> None:
     if not (pair := _compared(call.name, arguments)):
         return
     left, right = pair
-    if call.name in ORDERINGS:
-        is_possible = bool(_shared(left, right) & _ORDERED)
-    else:
-        is_possible = comparable(left, right) or {"null_type"} in (left.kinds, right.kinds)
-    if not is_possible:
-        fix = hints.for_arguments(call.name if call.name in ORDERINGS else "==", [left, right])
-        raise SourceError(call.at, f"{call.name.lstrip('.')} cannot compare {left} with {right}", fix)
+    problem = f"{call.name.lstrip('.')} cannot compare {left} with {right}"
+    if call.name in ORDERINGS and not _shared(left, right) & _ORDERED:
+        raise SourceError(call.at, problem, hints.for_arguments(call.name, [left, right]))
+    if not comparable(left, right) and {"null_type"} not in (left.kinds, right.kinds):
+        raise NeverEqualError(call.at, problem, hints.for_arguments("==", [left, right]))
 
 
 def _compared(name: str, arguments: list[Type]) -> tuple[Type, Type] | None:
@@ -109,27 +109,6 @@ def _compared(name: str, arguments: list[Type]) -> tuple[Type, Type] | None:
         case _, [left, right] if left == right == {"list"} and name.startswith(("==", "!=", "sets.")):
             return arguments[0].item, arguments[1].item
     return (arguments[0], arguments[1]) if name in ("==", "!=", *ORDERINGS) else None
-
-
-def _check_numerals(call: Call, arguments: list[Type]) -> None:
-    """As text, '9' is greater than '10', '1.5' + '2' is '1.52', and '3.5' is not '3.50'."""
-    numerals = [each.numerals for each in arguments if "string" in each.kinds]
-    if call.name in ORDERINGS:
-        for each in arguments:
-            check_order(call.at, call.name, each)
-    elif call.name in _SORTING:
-        check_order(call.at, call.name.lstrip("."), arguments[0].item)
-    elif call.name == "+" and len(numerals) == 2 and all(DECIMAL_TEXT in each for each in numerals):
-        raise SourceError(call.at, "+ would join two numbers in quotes as text", hints.FOR_NUMERALS)
-    elif call.name in ("==", "!=") and numerals == [NUMERALS, NUMERALS]:
-        problem = f"{call.name} would compare two numbers in quotes as text"
-        raise SourceError(call.at, problem, hints.FOR_NUMERALS)
-
-
-def check_order(at: int, name: str, ordered: Type) -> None:
-    """Raises SourceError."""
-    if ordered.is_quoted_number:
-        raise SourceError(at, f"{name} would order a number in quotes as text", hints.FOR_NUMERALS)
 
 
 def _check_literals(call: Call, arguments: list[Type]) -> None:

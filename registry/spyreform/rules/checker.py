@@ -1,7 +1,7 @@
 """Finds what is wrong with an expression whatever the answer. What may be right is left to evaluation."""
 
 from spyreform.rules import hints, syntax
-from spyreform.rules.calls import call_type, check_function, check_order, comparable
+from spyreform.rules.calls import call_type, check_function, comparable
 from spyreform.rules.syntax import Node, SourceError
 from spyreform.rules.types import ALL_KINDS, ANY, BOOL, EMPTY_LIST, INT, NUMBERS, Type, either, of_kind
 from spyreform.rules.values import KINDS, TYPE_NAMES, unescaped
@@ -89,11 +89,11 @@ def _field(at: int, holder: Type, name: str) -> Type:
 
 def _element(node: syntax.Index, holder: Type, key: Type) -> Type:
     literal = node.parts[1].value if isinstance(node.parts[1], syntax.Literal) else None
+    is_list = holder.kinds == {"list"}
     match node.parts[1]:
-        case syntax.Call(name="-", parts=[syntax.Literal(value=int(count))]) if count and holder.kinds == {
-            "list"
-        }:
-            raise SourceError(node.at, "an index cannot be negative", f"Write list[size(list) - {count}].")
+        case syntax.Call(name="-", parts=[syntax.Literal(value=int(count))]) if count and is_list:
+            fix = "Count from the size, as in list[size(list) - 1]."
+            raise SourceError(node.at, "an index cannot be negative", fix)
     options = []
     if "list" in holder.kinds and key.kinds & NUMBERS:
         options.append(holder.member(literal) if type(literal) is int else holder.item)
@@ -118,8 +118,6 @@ def _macro(node: syntax.Macro, scope: Scope) -> Type:
     for condition in conditions:
         check_boolean(condition, inner, f"the condition of {node.name}")
     result = type_of(body, inner)
-    if node.name == "sortBy":
-        check_order(node.at, "sortBy", result)
     return {
         "map": of_kind("list", items=result),
         "transformList": of_kind("list", items=result),

@@ -9,8 +9,6 @@ from spyreform.rules.library.operators import ORDERINGS
 from spyreform.rules.parser import MACROS
 from spyreform.rules.types import TIMES, Type
 
-FOR_NUMERALS = "Write double(x) for its exact value, or string(x) if you mean the text."
-
 _MAX_COMPARED, _MAX_LISTED = 500, 12
 _OTHER_LANGUAGES = {
     **dict.fromkeys(("len", "length", "count"), "Write size(x)."),
@@ -108,6 +106,8 @@ def for_arguments(name: str, arguments: list[Type]) -> str:
         return "Put a list or a map after `in`. For a part of a string, write string.contains(x)."
     if any(each.is_quoted_number for each in arguments) and not name.startswith("."):
         return "A number in quotes is a string. Write double(x) for its exact value."
+    if any(each.numerals and not each.is_quoted_number for each in arguments):
+        return "Where the schema allows a number with or without quotes, use it as a number."
     if not name[-1].isalnum():
         if any(each.kinds == {"optional_type"} for each in arguments):
             return "Take the optional's value with orValue(...)."

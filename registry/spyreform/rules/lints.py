@@ -4,9 +4,12 @@ from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
 from spyreform.rules import hints
+from spyreform.rules.calls import SORTING
 from spyreform.rules.checker import check_boolean
+from spyreform.rules.library.operators import ORDERINGS
 from spyreform.rules.parser import parse
-from spyreform.rules.syntax import Call, ListOf, Literal, Node, descend
+from spyreform.rules.string_formats import NUMERALS
+from spyreform.rules.syntax import Call, ListOf, Literal, Macro, Node, descend
 from spyreform.rules.types import TIMES, Type
 from spyreform.rules.unguarded import unguarded_values
 
@@ -17,20 +20,42 @@ class Lint(NamedTuple):
     fix: str
 
 
-def lints(source: str, self_type: Type) -> list[Lint]:
-    """In the order of the source. Raises SourceError."""
+def lints(source: str, self_type: Type) -> Iterator[Lint]:
+    """Each fix is worked out only when its lint is taken, since that can be slow. Raises SourceError."""
     check_boolean(tree := parse(source), {"self": self_type})
-    found = [
-        Lint(each.at, f"it cannot pass if {each.path} is {each.state}, which the schema allows", each.fix)
-        for each in unguarded_values(tree)
-    ]
-    return sorted(found + [lint for node in descend(tree) for lint in _in_call(node)])
+    for each in unguarded_values(tree):
+        problem = f"it cannot pass if {each.path} is {each.state}, which the schema allows"
+        yield Lint(each.at, problem, each.fix)
+    for node in descend(tree):
+        if problem := _numerals_as_text(node):
+            yield Lint(node.at, problem, "Write double(x) for its exact value, or string(x) for its text.")
+        yield from _misspellings(node)
 
 
-def _in_call(node: Node) -> Iterator[Lint]:
+def _numerals_as_text(node: Node) -> str:
+    """As text, '9' is greater than '10', '1.5' + '2' is '1.52', and '3.5' is not '3.50'."""
+    types = [part.type for part in node.parts]
     match node:
-        case Call(name="+") if all(part.type.is_quoted_number for part in node.parts):
-            yield Lint(node.at, "+ joins two numbers in quotes as text", hints.FOR_NUMERALS)
+        case Call(name="+") if all(each.is_quoted_number for each in types):
+            return "+ joins two numbers in quotes as text"
+        case Call(name="==" | "!=") if all(
+            each.is_quoted_number and each.numerals == NUMERALS for each in types
+        ):
+            return f"{node.name} compares two numbers in quotes as text"
+        case Call(name=name) if name in ORDERINGS:
+            ordered = types
+        case Call(name=name) if name in SORTING:
+            ordered = [types[0].item]
+        case Macro(name="sortBy" as name):
+            ordered = types[-1:]
+        case _:
+            return ""
+    is_text = any(each.is_quoted_number for each in ordered)
+    return f"{name.lstrip('.')} orders a number in quotes as text" if is_text else ""
+
+
+def _misspellings(node: Node) -> Iterator[Lint]:
+    match node:
         case Call(name="in", parts=[value, ListOf(parts=items)]):
             yield from _unlisted(items, _choices(value.type), "value")
         case Call(name="in", parts=[name, holder]) if holder.type.is_closed:

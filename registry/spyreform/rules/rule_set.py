@@ -1,6 +1,7 @@
 """A schema's `validations`, ready to run."""
 
 from collections.abc import Iterator, Sequence
+from itertools import islice
 from typing import Any
 
 from spyreform.api.schema import RuleAction, Validation
@@ -11,6 +12,9 @@ from spyreform.rules.expression import Expression, ExpressionError, position
 from spyreform.rules.lints import lints
 from spyreform.rules.schema_types import answer_type
 from spyreform.rules.types import ANY
+
+MAX_WARNINGS = 10
+"""For all the rules of a schema. It bounds the time that is spent on suggestions."""
 
 
 class RuleError(ConstraintError):
@@ -35,11 +39,11 @@ class RuleSet:
                 raise RuleError(index, error) from None
 
     def warnings(self) -> Iterator[Finding]:
-        for each in self._validations:
-            for lint in lints(each.rule, self._type):
-                _, place = position(each.rule, lint.at)
-                message = f"The rule {each.name!r} may be wrong at {place}: {lint.problem}."
-                yield warning(FindingCode.DOUBTFUL_RULE, message, lint.fix)
+        found = ((each, lint) for each in self._validations for lint in lints(each.rule, self._type))
+        for each, lint in islice(found, MAX_WARNINGS):
+            _, place = position(each.rule, lint.at)
+            message = f"The rule {each.name!r} may be wrong at {place}: {lint.problem}."
+            yield warning(FindingCode.DOUBTFUL_RULE, message, lint.fix)
 
     def read(self, text: str) -> Any:
         """The value of `self`. Raises ValueError."""

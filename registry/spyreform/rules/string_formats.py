@@ -15,13 +15,17 @@ MAX_COST = 300_000
 
 # A layout is a text with each run of digits written as one 0, such as `-0.0` or `0-0-0T0:0:0Z`.
 _LAYOUTS = {
-    INTEGER_TEXT: re.compile(r"[+-]?0?"),
-    DECIMAL_TEXT: re.compile(r"[+-]?0?\.?0?([eE][+-]?0)?"),
+    INTEGER_TEXT: re.compile(r"[+-]?0"),
+    DECIMAL_TEXT: re.compile(r"[+-]?(0\.?0?|\.0)([eE][+-]?0)?"),
     "timestamp": re.compile(r"0-0-0[Tt ]0:0:0(\.0)?([Zz]|[+-]0:0)?"),
     "duration": re.compile(r"[+-]?P(0[YMWD])*(T(0(\.0)?[HMS])*)?"),
 }
+_YEAR_FIRST = re.compile(r"\d{4}-\d\d-\d\d.\d\d:\d\d:\d\d")
+_SAMPLE_LENGTH = 20
 _CHARACTERS = frozenset("0123456789+-.eETt :ZzPYMWDHS")
 _LEADING_LOOKAHEAD = re.compile(r"^\^\(\?![^()]*\)")
+_NEEDS_A_DIGIT = "^(?!^[-+.]*$)"
+"""How Pydantic's own pattern for a Decimal starts."""
 _NO_LOOKAHEAD = re.compile(r"(?:[^(]|\((?!\?[=!<]))*")
 _ANCHORS_AT_THE_ENDS = re.compile(r"\^[^^$]*\$")
 
@@ -32,6 +36,7 @@ class _PlainTextError(Exception):
 
 def formats_of(pattern: str, meter: Meter) -> frozenset[str] | None:
     """The formats that between them cover every text of the pattern, or None if it allows other text."""
+    needs_a_digit = pattern.startswith(_NEEDS_A_DIGIT)
     # Assertions take long to work out. Without one, a pattern only allows more.
     pattern = _LEADING_LOOKAHEAD.sub("^", pattern)
     if not (_ANCHORS_AT_THE_ENDS.fullmatch(pattern) and _NO_LOOKAHEAD.fullmatch(pattern)):
@@ -39,13 +44,31 @@ def formats_of(pattern: str, meter: Meter) -> frozenset[str] | None:
     try:
         meter.spend(15 * len(pattern))
         tree = parse_pattern(pattern).tree
-        formats = frozenset(map(_format, _layouts(tree, meter)))
+        layouts = (each for each in _layouts(tree, meter) if each.strip("-+.") or not needs_a_digit)
+        formats = frozenset(map(_format, layouts))
         shortest, longest = lengths(tree)
+        # A layout does not tell 31-01-2025 from 2025-01-31.
+        if "timestamp" in formats and not _YEAR_FIRST.match(_sample(tree)):
+            return None
     except (_PlainTextError, CostExceededError, RecursionError):
         return None
     # A code of fixed width, such as a postcode, is in the same order as text and as a number.
     is_code = formats == {INTEGER_TEXT} and shortest == longest
     return formats if not is_code and (len(formats) == 1 or formats == NUMERALS) else None
+
+
+def _sample(tree: Tree) -> str:
+    """One of its texts, which is right only in its first characters."""
+    match tree:
+        case Characters(((first, _), *_)):
+            return chr(first)
+        case Either((option, *_)):
+            return _sample(option)
+        case Sequence(parts):
+            return "".join(map(_sample, parts))
+        case Repeat(body, least, _):
+            return (_sample(body) * min(least, _SAMPLE_LENGTH))[:_SAMPLE_LENGTH]
+    return ""
 
 
 def _format(layout: str) -> str:

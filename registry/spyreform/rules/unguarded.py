@@ -3,6 +3,8 @@
 The author may want such an answer to fail, so the checker does not refuse the rule.
 """
 
+import re
+import sys
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import reduce
@@ -10,7 +12,7 @@ from operator import and_, or_
 from typing import NamedTuple
 
 from spyreform.rules import syntax
-from spyreform.rules.calls import call_type
+from spyreform.rules.calls import NeverEqualError, call_type
 from spyreform.rules.syntax import Call, Macro, Node, SourceError, descend
 from spyreform.rules.types import ALL_KINDS, NUMBERS, TIMES, Type
 from spyreform.rules.values import unescaped
@@ -19,7 +21,6 @@ _MISSING, _NULL = "missing", "null"
 _GROUPS = (NUMBERS, TIMES | {"string"}, *(frozenset({each}) for each in ("bool", "list", "map", "null_type")))
 """The kinds that one type of JSON can have."""
 _ITEM = "[*]"
-_EQUALITIES = ("==", "!=", "in")
 
 
 class Unguarded(NamedTuple):
@@ -48,10 +49,10 @@ _Found = set[tuple[str, str]]
 
 
 def unguarded_values(tree: Node) -> list[Unguarded]:
-    """One for each path. The tree must have been checked."""
+    """One for each path, in the order of the source. The tree must have been checked."""
     places = {_path(node): node.at for node in reversed(list(descend(tree)))}
     states = dict(sorted(_in_condition(tree, wanted=True), reverse=True))
-    return [Unguarded(places[path.removesuffix(_ITEM)], path, state) for path, state in states.items()]
+    return sorted(Unguarded(places[path.removesuffix(_ITEM)], path, state) for path, state in states.items())
 
 
 def _preventing(node: Node, wanted: bool | None = None) -> _Found:
@@ -71,16 +72,18 @@ def _preventing(node: Node, wanted: bool | None = None) -> _Found:
             return _preventing(first)
         case Macro():
             return _in_macro(node, wanted)
-    return reduce(or_, map(_preventing, node.parts), set(_in_operands(node)))
+    return reduce(or_, map(_preventing, node.parts), set(_in_operands(node, wanted)))
 
 
 def _in_macro(node: Macro, wanted: bool | None) -> _Found:
-    source, *conditions, body = node.parts
+    source, *_, body = node.parts
     found = _preventing(source)
     if node.name == "bind":
-        return found | _preventing(body, wanted)
+        # The variable's type does not show what the rule has already ruled out.
+        bound = re.compile(rf"{node.variables[0]}\b")
+        return found | {(path, state) for path, state in _preventing(body, wanted) if not bound.match(path)}
     found |= _unless_among(source, frozenset({"list", "map", "optional_type"}))
-    if conditions or _is_filtered(source):
+    if not _sees_every_item(node):
         return found
     if node.name in ("all", "exists"):
         needs_every_item = wanted is (node.name == "all")
@@ -88,16 +91,15 @@ def _in_macro(node: Macro, wanted: bool | None) -> _Found:
     return found | _preventing(body)
 
 
-def _is_filtered(node: Node) -> bool:
-    return any(
-        isinstance(each, Macro) and (each.name == "filter" or each.parts[2:]) for each in descend(node)
-    )
+def _sees_every_item(node: Macro) -> bool:
+    """A condition, an optional, or a list that the rule has computed may leave out the odd ones."""
+    return len(node.parts) == 2 and not node.name.startswith("opt") and bool(_path(node.parts[0]))
 
 
-def _in_operands(node: Node) -> Iterator[tuple[str, str]]:
+def _in_operands(node: Node, wanted: bool | None) -> Iterator[tuple[str, str]]:
     if isinstance(node, Call):
         for index in range(len(node.parts)):
-            yield from _in_argument(node, index)
+            yield from _in_argument(node, index, wanted)
     elif isinstance(node, syntax.Select | syntax.Index) and not node.is_optional:
         holder, name = node.parts[0], _name(node)
         yield from _unless_among(holder, frozenset({"list", "map"}))
@@ -105,21 +107,24 @@ def _in_operands(node: Node) -> Iterator[tuple[str, str]]:
             yield path, _MISSING
 
 
-def _in_argument(call: Call, index: int) -> Iterator[tuple[str, str]]:
+def _in_argument(call: Call, index: int, wanted: bool | None) -> Iterator[tuple[str, str]]:
     argument, types = call.parts[index], [part.type for part in call.parts]
-    if call.name in _EQUALITIES and (call.name == "!=" or any(map(_is_constant, call.parts))):
-        return
+    # Whoever compares with a constant means every other value to fail.
+    must_equal = bool(wanted) and call.name in ("==", "in") and not any(map(_is_constant, call.parts))
 
-    def is_refused(narrowed: Type) -> bool:
+    def is_refused(narrowed: Type, if_never_equal: bool = False) -> bool:
         try:
             call_type(call, [*types[:index], narrowed, *types[index + 1 :]])
+        except NeverEqualError:
+            return if_never_equal
         except SourceError:
             return True
         return False
 
     if path := _path(argument):
-        yield from ((path, _state(each)) for each in _alternatives(argument.type) if is_refused(each))
-    if isinstance(argument, Macro) and argument.name == "map" and not _is_filtered(argument):
+        refused = (each for each in _alternatives(argument.type) if is_refused(each, must_equal))
+        yield from ((path, _state(each)) for each in refused)
+    if isinstance(argument, Macro) and argument.name == "map" and _sees_every_item(argument):
         path = _path(argument.parts[-1])
     elif path:
         path += _ITEM
@@ -152,8 +157,10 @@ def _tested(tree: Node) -> set[str | None]:
     tested: set[str | None] = set()
     for node in descend(tree):
         match node:
-            case syntax.Has() | syntax.Select(is_optional=True):
+            case syntax.Has():
                 tested.add(_path(node.parts[0], node.name))
+            case syntax.Select(is_optional=True) | syntax.Index(is_optional=True):
+                tested.add(_path(node))
             case Call(name="in", parts=[syntax.Literal(value=str(name)), holder]):
                 tested.add(_path(holder, name))
             case Call(name="type", parts=[part]):
@@ -180,10 +187,10 @@ def _path(node: Node, field: str | None = None) -> str | None:
     match node:
         case syntax.Name():
             path = node.name
-        case syntax.Index(parts=[holder, syntax.Literal(value=key) | syntax.Name(name=key)]) if not _name(
-            node
-        ):
-            path = (start := _path(holder)) and f"{start}[{key}]"
+        case syntax.Index(parts=[holder, syntax.Name(name=variable)]):
+            path = (start := _path(holder)) and f"{start}[{variable}]"
+        case syntax.Index(parts=[holder, syntax.Literal(value=int(index))]) if index <= sys.maxsize:
+            path = (start := _path(holder)) and f"{start}[{index}]"
         case _:
             path = (name := _name(node)) and _path(node.parts[0], name)
     if path and field:

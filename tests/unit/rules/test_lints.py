@@ -2,8 +2,11 @@
 
 import pytest
 
+from spyreform.api.schema import Validation
 from spyreform.rules.lints import lints
+from spyreform.rules.rule_set import MAX_WARNINGS, RuleSet
 from spyreform.rules.schema_types import schema_type
+from tests.harness.rules import json_schema
 
 NUMBER, NULLABLE = {"type": "number"}, {"type": ["number", "null"]}
 REQUIRED = {
@@ -12,6 +15,7 @@ REQUIRED = {
     "fees": {"type": "array", "items": NULLABLE},
     "urgent": {"type": ["boolean", "null"]},
     "amount": {"anyOf": [NUMBER, {"type": "string"}]},
+    "amounts": {"type": "array", "items": {"type": ["number", "string"]}},
     "cents": {"type": "string", "pattern": "^[0-9]+$"},
     "status": {"anyOf": [{"$ref": "#/$defs/status"}, {"type": "null"}]},
     "history": {"type": "array", "items": {"$ref": "#/$defs/status"}},
@@ -45,6 +49,8 @@ ORDER = schema_type(
         ("self.fees.sum() > 0", 6, "self.fees[*] is null", "filter("),
         ("self.lines.map(l, l.fee).sum() > 0", 21, "l.fee is null", "l.?fee.orValue("),
         ("!self.lines.exists(l, l.fee < 0)", 25, "l.fee is null", "has(l.fee)"),
+        ("self.fees[0] > 0", 10, "self.fees[0] is null", "!= null"),
+        ("cel.bind(t, self.total, t > self.fee)", 34, "self.fee is null", "has(self.fee)"),
         ("self.cents + self.cents == '2'", 12, "as text", "double(x)"),
         ("self.status != 'payed' || self.total > 0", 16, "no value 'payed'", "'paid'"),
         ("self.status in ['open', 'void']", 25, "no value 'void'", "open, paid"),
@@ -75,6 +81,17 @@ def test_a_doubtful_rule_has_its_position_and_a_fix(rule, column, problem, fix):
         "type(self.amount) == double && self.amount > 0",
         "self.amount == 'unknown' || self.amount > 0",
         "double(self.amount) > 0",
+        "!(self.amount == self.total)",
+        "self.amount == self.total ? self.total > 0 : true",
+        "self.total in self.amounts && self.amounts.indexOf(self.total) == 0",
+        "self.?tip.optMap(t, t > 0).orValue(true)",
+        "self[?'unit-price'].hasValue() && self['unit-price'] > 0",
+        "cel.bind(t, self.?tip.orValue(0), t > 0)",
+        "has(self.fee) && cel.bind(f, self.fee, f > 0)",
+        "cel.bind(known, self.fees.filter(f, f != null), known.sum() > 0)",
+        "self.lines.map(l, l.?fee.orValue(0)).all(f, f >= 0)",
+        "self.extra[1e-4500] > 0",
+        pytest.param(f"self.extra[0x{'f' * 4000}] > 0", id="a huge index"),
         "self.fees.exists(f, f > 0)",
         "self.fees.filter(f, f != null).sum() > 0",
         "self.lines.filter(l, l.status == 'paid').map(l, l.fee).sum() > 0",
@@ -84,4 +101,10 @@ def test_a_doubtful_rule_has_its_position_and_a_fix(rule, column, problem, fix):
     ],
 )
 def test_a_rule_that_allows_for_every_answer_has_no_warning(rule):
-    assert lints(rule, ORDER) == []
+    assert list(lints(rule, ORDER)) == []
+
+
+def test_many_misspelt_values_give_few_warnings():
+    rules = [Validation(name=f"rule-{n}", rule=f"self in {list('abcdefgh')}") for n in range(64)]
+
+    assert len(list(RuleSet(rules, json_schema({"enum": ["open"]})).warnings())) == MAX_WARNINGS

@@ -7,7 +7,9 @@ import yaml
 from typer.testing import CliRunner
 
 from spyreform.findings import ConstraintError
+from spyreform.rules.lints import lints
 from spyreform.rules.meter import Meter
+from spyreform.rules.schema_types import schema_type
 from spyreform.rules.string_formats import MAX_COST, formats_of
 from spyreform_cli.main import app
 from tests.harness.rules import ADDS_UP, failure
@@ -91,19 +93,24 @@ PAID = {"net": "9.5", "gross": "10.50", "fees": ["1"], "serial": "7", "postcode"
     [
         "self.net <= self.gross",
         "self.net > '5'",
-        "self.net > 5",
         "self.serial > '10'",
         "self.?net.orValue('0') < self.phone",
         "self.net == self.gross",
         "self.gross == self.net + self.fees[0]",
-        "self.net * 2 > 5",
-        "self.fees.sum() > 0",
         "self.fees.max() == '1'",
         "self.fees.isSorted()",
         "self.fees.sortBy(f, f)[0] == '1'",
     ],
 )
-def test_a_number_that_is_always_in_quotes_is_not_computed_with_as_text(rule):
+def test_to_use_a_number_in_quotes_as_text_is_valid_as_in_kubernetes_and_doubtful(rule):
+    [lint] = lints(rule, schema_type(PAYMENT | {"required": list(PAYMENT["properties"])}))
+
+    assert "as text" in lint.problem
+    assert "double(x)" in lint.fix
+
+
+@pytest.mark.parametrize("rule", ["self.net > 5", "self.net * 2 > 5", "self.fees.sum() > 0"])
+def test_a_number_that_is_always_in_quotes_must_be_converted(rule):
     with pytest.raises(ConstraintError) as caught:
         failure(rule, json.dumps(PAID), PAYMENT)
 
@@ -117,11 +124,36 @@ def test_a_number_that_is_always_in_quotes_is_not_computed_with_as_text(rule):
         "string(self.gross) < string(self.net)",
         "self.net + ' EUR' == '9.5 EUR' && self.gross.endsWith('0') && self.net != '0'",
         "self.postcode >= '01000' && self.postcode + self.serial == '012347'",
+        "self.fees.sort() == [self.fees[0]] && self.version >= '1.0' && self.net != self.gross",
         "self.version == self.version && self.?phone.orValue('1-2') < '2'",
     ],
 )
 def test_such_a_number_still_works_as_text(rule):
     assert failure(rule, json.dumps(PAID), PAYMENT) is None
+
+
+@pytest.mark.parametrize(
+    ("pattern", "value"), [(r"^\d*$", ""), (r"^(\d+|-)$", "-"), (r"^(?!0)\d*$", ""), (r"^E\d+$", "E12")]
+)
+def test_a_string_that_may_be_no_numeral_stays_a_string_beside_a_number(pattern, value):
+    schema = {"anyOf": [{"type": "number"}, text(pattern)]}
+
+    assert failure(f"self == {value!r} || double(self) > 0", json.dumps(value), schema) is None
+
+
+def test_a_string_function_on_a_decimal_says_why_it_is_a_number(fields):
+    with pytest.raises(ConstraintError) as caught:
+        failure("self.startsWith('1')", '"1.50"', fields["plain"])
+
+    assert "with or without quotes" in caught.value.finding.fix
+
+
+@pytest.mark.parametrize(
+    ("date", "formats"),
+    [(r"\d{4}-\d{2}-\d{2}", {"timestamp"}), (r"\d{2}-\d{2}-\d{4}", None), (r"\d\d-\d\d-\d\d", None)],
+)
+def test_a_pattern_is_a_time_only_if_it_starts_with_the_year(date, formats):
+    assert formats_of(rf"^{date} \d\d:\d\d:\d\d$", Meter(MAX_COST)) == formats
 
 
 def test_an_imported_datetime_and_timedelta_are_times(fields):
