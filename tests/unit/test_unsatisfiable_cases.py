@@ -84,6 +84,16 @@ def test_part_of_a_valid_answer_is_let_through(schema, expect):
     assert faults(schema, expect) == ""
 
 
+@pytest.mark.parametrize(
+    ("price", "can_pass"), [("3.5", True), ("3.50", True), ("0e" + "9" * 30, True), ("-3.5", False)]
+)
+def test_a_number_in_quotes_may_be_met_by_another_spelling(price, can_pass):
+    money = [{"type": "number", "minimum": 0}, {"type": "string", "pattern": r"^\d+\.\d\d$"}]
+    schema = {"properties": {"prices": {"items": {"anyOf": money}}}}
+
+    assert (faults(schema, json.dumps({"prices": [price]})) == "") is can_pass
+
+
 def test_a_field_that_resembles_none_depends_on_the_backend():
     assert faults(ORDER, "colour: red") == ""
     assert faults(ORDER, "colour: red", writes_undeclared=False).startswith("/colour is not a field")

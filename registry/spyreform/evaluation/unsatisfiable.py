@@ -6,6 +6,7 @@ An expectation is only part of an answer, so no validator can check it. What is 
 import json
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
+from decimal import Decimal
 from typing import Any, NamedTuple
 
 from spyreform.api.schema import Case
@@ -15,7 +16,10 @@ from spyreform.evaluation.differences import differences
 from spyreform.evaluation.grader import CaseError, declared_names, expected_by
 from spyreform.findings import FindingCode
 from spyreform.pointers import child, follow
+from spyreform.rules.answers import quoted_number
 from spyreform.rules.hints import closest
+from spyreform.rules.schema_types import answer_type
+from spyreform.rules.types import Type
 from spyreform.schema.keywords import listed_types, subschemas
 from spyreform.schema.source import Source
 from spyreform.schema.terms import Term
@@ -56,7 +60,8 @@ def unsatisfiable_cases(
         for case in expecting:
             expected = expected_by(case, constraint.kind)
             if walk:
-                conflict = walk.conflict_with(expected)
+                as_numbers = _unquoted(expected, answer_type(constraint))
+                conflict = walk.conflict_with(as_numbers) and walk.conflict_with(expected)
             elif validator.accepts(expected) or validator.accepts(case.expect or ""):
                 conflict = None
             else:
@@ -85,6 +90,17 @@ def _not_allowed(place: str, value: Any, allowed: Iterable[Any] = ()) -> _Confli
         else None
     )
     return _Conflict(place, f"cannot be {shorten_message(compact_json(value))}", near)
+
+
+def _unquoted(value: Any, value_type: Type) -> Any:
+    """The answer 3.5 meets a case that expects "3.5", even if the pattern asks for two decimals."""
+    if isinstance(value, dict):
+        return {name: _unquoted(item, value_type.member(name)) for name, item in value.items()}
+    if isinstance(value, list):
+        return [_unquoted(item, value_type.member(index)) for index, item in enumerate(value)]
+    if isinstance(value, str) and (number := quoted_number(value, value_type)) is not None:
+        return Decimal(value) if number else 0  # A zero may have an exponent that no Decimal holds.
+    return value
 
 
 def _is_whole(value: Any) -> bool:
