@@ -4,6 +4,8 @@ import copy
 from itertools import product
 from random import Random
 
+import pytest
+
 from spyreform.schema.validators import build_validator
 from spyreform_cli.importing.rewrites.closing import close_objects
 
@@ -33,7 +35,8 @@ def random_union(random, *, is_inner=False):
         return random_object(random) if random.random() < 0.8 else {"type": "string"}
 
     union = {random.choice(["oneOf", "oneOf", "anyOf"]): [branch() for _ in range(random.randint(2, 3))]}
-    return union | (random_object(random) if random.random() < 0.15 else {})
+    beside = [random_object(random), {"type": "object", "required": [random.choice(NAMES)]}, {}]
+    return union | random.choices(beside, [3, 3, 14])[0]
 
 
 def test_what_the_closed_schema_allows_the_source_accepts():
@@ -71,3 +74,24 @@ def test_no_bound_lets_in_a_value_that_fits_two_branches(project):
     assert (
         imported.misjudged([{"list": [2], "text": "b"}], [{"list": [1] * 1001}, {"text": "a" * 10_001}]) == []
     )
+
+
+@pytest.mark.parametrize(
+    ("beside", "branches"),
+    [
+        (
+            {"type": "object", "required": ["is"]},
+            [{"properties": {"is": {"const": tag}, "text": {"type": "string"}}} for tag in "ab"],
+        ),
+        (
+            {"type": "object", "properties": {"id": {"type": "integer"}}},
+            [{"properties": {name: {"type": "string"}}, "required": [name]} for name in "ab"],
+        ),
+        ({"type": "string"}, [{"format": "date"}, {"format": "date-time"}]),
+    ],
+    ids=["required", "type", "formats"],
+)
+def test_what_stands_beside_a_union_keeps_its_branches_apart(project, beside, branches):
+    imported = project.imports(project.write("s.json", {**beside, "oneOf": branches}))
+
+    assert "`check` will" not in imported.notes

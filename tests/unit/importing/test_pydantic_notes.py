@@ -139,3 +139,25 @@ class Ticket(BaseModel, str_strip_whitespace=True):
 
     assert imported.misjudged([{"text": each} for each in valid], [{"text": each} for each in invalid]) == []
     assert ("`check` will" in imported.notes, "spaces in a row" in imported.notes) == (False, "min" in field)
+
+
+def test_classes_whose_tags_have_defaults_are_bounded(project):
+    text = """
+from typing import Literal
+from pydantic import BaseModel, Field
+
+class Reply(BaseModel):
+    action: Literal["reply"] = "reply"
+    text: str
+
+class Escalate(Reply):
+    action: Literal["escalate"] = "escalate"
+
+class Turn(BaseModel):
+    step: Reply | Escalate = Field(discriminator="action")
+"""
+
+    imported = project.imports(project.write("models.py", text) + ":Turn")
+
+    texts = [each["properties"]["text"] for each in imported.schema["$defs"].values()]
+    assert ([each["maxLength"] for each in texts], "`check` will" in imported.notes) == ([10_000] * 2, False)

@@ -10,13 +10,7 @@ from spyreform.pointers import steps
 from spyreform.schema.keywords import ASSERTIONS, COMBINATORS, DEFINITIONS, children
 from spyreform_cli.importing.rewrites.dialects import implied_type
 from spyreform_cli.importing.rewrites.overlap import Overlaps
-from spyreform_cli.importing.subschemas import (
-    TESTS,
-    Schema,
-    closure,
-    reached,
-    targets,
-)
+from spyreform_cli.importing.subschemas import TESTS, Schema, closure, reached, targets
 
 _SAME_VALUE = {*COMBINATORS, "then", "else", "dependencies", "dependentSchemas"}
 _SPEAK_OF_OTHERS = {"additionalProperties", "unevaluatedProperties", "propertyNames"}
@@ -118,7 +112,7 @@ class _Values:
         common = self._names({key: value for key, value in schema.items() if key != "oneOf"})
         found: dict[int, list[str]] = {}
         for (index, one), (_, other) in permutations(enumerate(branches), 2):
-            for required in self._overlaps.objects(one, other, set(schema.get("required", ()))):
+            for required in self._overlaps.objects(schema, one, other):
                 if not (foreign := required - common - self._names(one)):
                     return {}
                 found[index] = sorted({*found.get(index, ()), *foreign})
@@ -145,7 +139,7 @@ class _Values:
         for schema in group[1:] if _is_closable(group) and self.exclusions(group[0]) else group:
             branches = [each for each in schema.get("oneOf", ()) if isinstance(each, dict)]
             for pair in combinations(branches, 2):
-                if self._overlaps.objects(*pair, set(schema.get("required", ()))):
+                if self._overlaps.objects(schema, *pair):
                     yield from pair
 
     def _parts(self, schema: Schema) -> Iterator[Schema]:
@@ -159,7 +153,7 @@ class _Values:
             return False
         parts, required = list(self._parts(schema)), set(schema.get("required", ()))
         return all(required <= self._names(each) for each in parts if required) and (
-            "oneOf" not in schema or all(self._rules_out(*pair, required) for pair in permutations(parts, 2))
+            "oneOf" not in schema or all(self._rules_out(schema, *pair) for pair in permutations(parts, 2))
         )
 
     def _names(self, schema: Schema) -> set[str]:
@@ -169,9 +163,9 @@ class _Values:
             for name in (*each.get("properties", ()), *_demanded(each))
         }
 
-    def _rules_out(self, one: Schema, other: Schema, required: set[str]) -> bool:
+    def _rules_out(self, schema: Schema, one: Schema, other: Schema) -> bool:
         """Whether no object with only the properties of one fits the other. Then closing admits nothing."""
-        overlaps = self._overlaps.objects(one, other, required)
+        overlaps = self._overlaps.objects(schema, one, other)
         return not overlaps or (
             self._ends_closed(one) and not any(map(self._names(one).issuperset, overlaps))
         )

@@ -15,33 +15,40 @@ from spyreform.schema.source import Source
 from spyreform.schema.terms import all_of
 from spyreform_cli.importing.subschemas import Schema, conjuncts, rename
 
+_BESIDE = "x-beside"
+
 
 class Overlaps:
     """The schema must not change while this is in use."""
 
     def __init__(self, root: Any) -> None:
-        self._solver = Solver(Source(root))
         self._pointers = {id(each): pointer for pointer, each in subschemas(root)}
+        # What stands beside a oneOf can keep its branches apart. The solver needs a pointer to that alone.
+        beside = {
+            str(id(each)): {key: each[key] for key in ("type", "required") if key in each}
+            for _, each in subschemas(root)
+            if "oneOf" in each
+        }
+        self._solver = Solver(Source({**root, _BESIDE: beside} if beside else root))
 
-    def objects(self, one: Schema, other: Schema, required: set[str]) -> list[set[str]]:
-        """For each kind of object that may fit both and have the `required` names, all that it must have."""
+    def objects(self, schema: Schema, one: Schema, other: Schema) -> list[set[str]]:
+        """For each kind of object that may fit these two branches of its `oneOf`, all that it must have."""
         return [
-            {*required, *shape.required()}
-            for shape in self._shapes(one, other)
+            set(shape.required())
+            for shape in self._shapes(schema, one, other)
             # Closing changes nothing about values that are listed.
-            if shape.types & Types.OBJECT
-            and shape.values() is None
-            and all(self._solver.is_possible(shape.member(name)) for name in required)
+            if shape.types & Types.OBJECT and shape.values() is None
         ]
 
     def pairs(self, schema: Schema) -> Iterator[tuple[Schema, Schema]]:
         """The branches of its `oneOf` that may share a value of any type."""
         for pair in combinations((each for each in schema.get("oneOf", ()) if isinstance(each, dict)), 2):
-            if not all(map(_has_disjoint_formats, self._shapes(*pair))):
+            if not all(map(_has_disjoint_formats, self._shapes(schema, *pair))):
                 yield pair
 
-    def _shapes(self, one: Schema, other: Schema) -> list[ValueShape]:
-        terms = sorted(self._solver.source.term(self._pointers[id(each)]) for each in (one, other))
+    def _shapes(self, schema: Schema, one: Schema, other: Schema) -> list[ValueShape]:
+        pointers = self._pointers[id(one)], self._pointers[id(other)], f"/{_BESIDE}/{id(schema)}"
+        terms = sorted(map(self._solver.source.term, pointers))
         try:
             return self._solver.shapes(all_of(*terms))
         except (TooLarge, RecursionError):
