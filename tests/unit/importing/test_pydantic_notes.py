@@ -161,3 +161,14 @@ class Turn(BaseModel):
 
     texts = [each["properties"]["text"] for each in imported.schema["$defs"].values()]
     assert ([each["maxLength"] for each in texts], "`check` will" in imported.notes) == ([10_000] * 2, False)
+
+
+def test_what_is_made_from_a_set_has_one_order(project, monkeypatch):
+    text = PLAIN.format("ignore").replace("list[str]", "list[str] = list(set('abcdefgh'))")
+    source, manifests = project.write("models.py", text) + ":Ticket", set()
+
+    for seed in "12":
+        monkeypatch.setenv("PYTHONHASHSEED", seed)
+        manifests.add(project.imports(source).text)
+
+    assert len(manifests) == 1

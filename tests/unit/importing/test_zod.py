@@ -90,6 +90,21 @@ def test_the_keys_of_a_loose_record_keep_their_flags(project):
     assert imported.misjudged([{"A": True, "b": 1}], [{"A": 1}]) == []
 
 
+def test_a_default_that_differs_on_each_run_is_left_out(project):
+    source = """export const T = z.object({
+        id: z.uuid().default(() => crypto.randomUUID()).describe("Made if absent."),
+        at: z.number().default(Date.now),
+        day: z.iso.date().prefault(() => new Date().toISOString().slice(0, 10)),
+        tags: z.array(z.string()).default(() => []),
+        count: z.int().max(new Date().getFullYear()).default(3),
+    });"""
+
+    properties = project.imports(module(project, source) + ":T").schema["properties"]
+
+    defaults = {name: each["default"] for name, each in properties.items() if "default" in each}
+    assert (defaults, properties["count"]["maximum"] > 2000) == ({"tags": [], "count": 3}, True)
+
+
 def test_code_is_named(project):
     source = """export const T = z.strictObject({
         even: z.int().refine((n) => n % 2 == 0),
@@ -98,6 +113,7 @@ def test_code_is_named(project):
         plain: z.string().startsWith("a").endsWith("z").toLowerCase().trim(),
         "a/b": z.string().check(z.property("length", z.number().min(3))),
         letter: z.string().regex(/\\p{L}/),
+        floors: z.record(z.int().min(1), z.null()),
     });"""
 
     imported = project.imports(module(project, source) + ":T")
@@ -107,6 +123,7 @@ def test_code_is_named(project):
     assert "/properties/name: What trim()" in imported.notes
     assert "/properties/a~1b: The code of a refinement" in imported.notes
     assert "/properties/letter: That \\p is only a letter" in imported.notes
+    assert "/properties/floors: A check on numeric keys" in imported.notes
     assert ("/properties/plain" in imported.notes, imported.spec.tolerant_clients) == (False, False)
 
 

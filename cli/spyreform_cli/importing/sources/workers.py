@@ -1,5 +1,6 @@
 """Runs a program that loads the user's module, and describes one of its types."""
 
+import os
 import re
 import subprocess
 import tempfile
@@ -29,6 +30,8 @@ def run_worker(command: Sequence[str | Path], source: str, folder: Path | None =
             worker = subprocess.run(
                 [*command, result],
                 cwd=folder,
+                # What is made from a set must come in the same order each time.
+                env=os.environ | {"PYTHONHASHSEED": "0"},
                 stdin=subprocess.DEVNULL,
                 capture_output=True,
                 text=True,

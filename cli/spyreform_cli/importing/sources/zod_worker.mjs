@@ -3,7 +3,9 @@
 
 import { existsSync, writeFileSync } from "node:fs";
 import { registerHooks } from "node:module";
+import { mock } from "node:test";
 import { pathToFileURL } from "node:url";
+import { isDeepStrictEqual } from "node:util";
 import { toJSONSchema } from "zod/v4/core";
 
 const NOT_JSON = ["bigint", "date", "file", "function", "map", "nan", "promise", "set", "symbol"];
@@ -29,6 +31,8 @@ registerHooks({
   },
 });
 
+// Before the module can keep a reference to the real clock.
+mock.timers.enable({ apis: ["Date"], now: Date.now() });
 const exported = await import(pathToFileURL(file));
 const schemas = Object.keys(exported).filter((key) => exported[key]?._zod);
 if (!schemas.includes(name)) {
@@ -47,6 +51,15 @@ function withFlags({ source, flags }, pointer) {
   const inline = flags.replace(/[^ims]/g, "");
   const body = flags.includes("y") ? `\\A(?:${source})` : source;
   return inline ? `(?${inline})${body}` : body;
+}
+
+/** Zod writes down one result of a default that is a function. A new id or the time would differ on each run. */
+function hasSteadyDefault(def) {
+  const [now, value] = [Date.now(), def.defaultValue];
+  mock.timers.setTime(0);
+  const isSteady = isDeepStrictEqual(def.defaultValue, value);
+  mock.timers.setTime(now);
+  return isSteady;
 }
 
 const checksOf = ({ _zod: { def } }) => [def, ...(def.checks ?? []).map((check) => check._zod.def)];
@@ -89,6 +102,8 @@ function restate({ zodSchema, jsonSchema, path }) {
     delete jsonSchema.patternProperties[pattern.source];
     jsonSchema.patternProperties[withFlags(pattern, pointer)] = values;
   }
+  if (def.keyType?._zod.def.type === "number" && def.keyType._zod.def.checks?.length) lose("A check on numeric keys");
+  if ("defaultValue" in def && !hasSteadyDefault(def)) delete jsonSchema.default;
   if (OWN_FORMATS.includes(jsonSchema.format) && checks.some((check) => check.pattern)) delete jsonSchema.format;
   if (def.type === "pipe") lose("The code of a transform, or the far side of a pipe,");
   if (def.type === "object" && def.catchall && def.catchall._zod.def.type !== "unknown") tolerant = false;
