@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from spyreform.constraint import Kind
+from spyreform_cli.importing.rewrites.read_write_only import Body
 
 
 @dataclass(frozen=True)
@@ -19,6 +20,8 @@ class ImportedConstraint:
     """Whether the source type is known to ignore fields that it does not declare."""
     is_body: bool = False
     """Whether it is a body of HTTP, where readOnly and writeOnly say which way a field goes."""
+    direction: Body | None = None
+    """Which way it goes, if it is the body of one operation."""
     source: str = ""
     """The file or class, as the user named it."""
     notes: list[str] = field(default_factory=list)

@@ -210,6 +210,20 @@ def test_the_bodies_of_an_operation_can_be_picked(project):
     ]
 
 
+@pytest.mark.parametrize(("pick", "names"), [("request", ["name", "pin"]), ("response", ["id", "name"])])
+def test_the_body_of_an_operation_goes_its_own_way(project, pick, names):
+    account = ACCOUNT | {"required": ["id", "name", "pin"], "description": "An account."}
+    body = {"content": {"*/*": {"schema": {"$ref": f"{SCHEMAS}/Account"}}}}
+    paths = {"/": {"post": {"operationId": "open", "requestBody": body, "responses": {"201": body}}}}
+    document = api(Id={"type": "integer", "readOnly": True}, Account=account) | {"paths": paths}
+
+    imported = project.imports(project.write("api.json", document), f"--pick=open.{pick}")
+
+    schema = imported.schema["$defs"]["Account"]
+    assert (list(schema["properties"]), schema["required"]) == (names, names)
+    assert imported.spec.description == "An account."
+
+
 @pytest.mark.parametrize(
     ("name", "filler"), [("api.json", [0] * MAX_VALUES), ("api.yaml", "a" * MAX_LENGTH)], ids=["json", "yaml"]
 )

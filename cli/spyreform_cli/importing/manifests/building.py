@@ -16,6 +16,7 @@ from spyreform.validation import OutputValidator
 from spyreform_cli.admission import admit
 from spyreform_cli.errors import CliError
 from spyreform_cli.importing.constraint import ImportedConstraint
+from spyreform_cli.importing.subschemas import conjuncts
 
 MAX_DESCRIPTION_LENGTH = 4096
 
@@ -68,7 +69,9 @@ def manifest_for(imported: ImportedConstraint, name: str, namespace: str | None)
 
 
 def _own_description(imported: ImportedConstraint) -> str:
-    description = imported.constraint.get("description") if isinstance(imported.constraint, dict) else None
+    # A recursive class, or the body of an operation, is only a reference to its definition.
+    parts = conjuncts(imported.constraint, imported.constraint)
+    description = next((each["description"] for each in parts if "description" in each), None)
     summary = " ".join(description.split("\n\n")[0].split()) if isinstance(description, str) else ""
     return summary if len(summary) <= MAX_DESCRIPTION_LENGTH else ""
 

@@ -41,7 +41,7 @@ def prepare(imported: ImportedConstraint, options: PrepareOptions) -> list[str]:
     if options.close or imported.is_body or options.body:
         merge_objects(schema)
     if imported.is_body or options.body:
-        apply_direction(schema, options.body)
+        apply_direction(schema, options.body or imported.direction)
     additions = list(_tighten(schema, options))
     # Whoever declines an addition knows what follows.
     accepted = [] if options.close else [FindingCode.NARROWER]

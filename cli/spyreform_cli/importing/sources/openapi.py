@@ -10,6 +10,7 @@ from spyreform_cli.importing.constraint import ImportedConstraint
 from spyreform_cli.importing.reading.references import Files
 from spyreform_cli.importing.rewrites.bundling import bundle
 from spyreform_cli.importing.rewrites.discriminators import components_of
+from spyreform_cli.importing.rewrites.read_write_only import Body
 from spyreform_cli.importing.sources.openapi_bodies import bodies
 from spyreform_cli.importing.sources.picks import check_selection
 from spyreform_cli.manifests import shown
@@ -27,7 +28,8 @@ def from_openapi(path: Path, document: Any, picks: Sequence[str]) -> list[Import
     components = {each.name: each for each in components_of(files.first)}
     for each in components.values():
         _replace_recursive_references(each.value, each.pointer)
-    schemas = components | dict(bodies(files))
+    of_operations = dict(bodies(files))
+    schemas = components | of_operations
     picks = picks or next((list(each) for each in (components, schemas) if len(each) == 1), [])
     check_selection(picks, schemas, "schemas", shown(path))
     is_before_3_1 = "swagger" in document or str(document.get("openapi")).startswith("3.0")
@@ -35,7 +37,8 @@ def from_openapi(path: Path, document: Any, picks: Sequence[str]) -> list[Import
     def imported(name: str) -> ImportedConstraint:
         file, pointer = schemas[name]
         schema = bundle(path, document, pointer, within=file.path, ignores_siblings=is_before_3_1)
-        return ImportedConstraint(name, _plain(schema), is_body=True)
+        direction = Body(name.rpartition(".")[2]) if name in of_operations else None
+        return ImportedConstraint(name, _plain(schema), is_body=True, direction=direction)
 
     return list(map(imported, picks))
 

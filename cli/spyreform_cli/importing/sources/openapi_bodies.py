@@ -30,6 +30,8 @@ def bodies(files: Files) -> Iterator[tuple[str, Location]]:
 
 
 def _json_schemas(parts: list[Location]) -> list[Location]:
-    media_types = [each for part in parts for each in part.inside("content").members() if "json" in each.name]
+    offered = [each for part in parts for each in part.inside("content").members()]
+    # Spring describes its JSON as */* unless it is told otherwise.
+    media_types = [each for name in ("json", "*/*") for each in offered if name in each.name]
     # Swagger 2 has the schema beside the description.
     return [each for holder in (*parts, *media_types) for each in holder.members() if each.name == "schema"]
