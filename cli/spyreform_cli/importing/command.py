@@ -12,12 +12,11 @@ from spyreform.constraint import Kind
 from spyreform.documents.yaml_writer import to_yaml
 from spyreform.findings import ConstraintError
 from spyreform_cli.errors import CliError
-from spyreform_cli.importing.constraint import ImportedConstraint
+from spyreform_cli.importing.constraint import Body, ImportedConstraint
 from spyreform_cli.importing.manifests.building import manifest_for, name_for
 from spyreform_cli.importing.manifests.update import ManifestFile
 from spyreform_cli.importing.rewrites.bounds import DEFAULT_MAX_ITEMS, DEFAULT_MAX_LENGTH
 from spyreform_cli.importing.rewrites.pipeline import PrepareOptions, prepare
-from spyreform_cli.importing.rewrites.read_write_only import Body
 from spyreform_cli.importing.sources.detection import SourceType, import_sources
 from spyreform_cli.terminal import printable, tell
 

@@ -1,10 +1,15 @@
 """What every importer returns, or raises."""
 
 from dataclasses import dataclass, field
+from enum import StrEnum
 from typing import Any
 
 from spyreform.constraint import Kind
-from spyreform_cli.importing.rewrites.read_write_only import Body
+
+
+class Body(StrEnum):
+    REQUEST = "request"
+    RESPONSE = "response"
 
 
 @dataclass(frozen=True)

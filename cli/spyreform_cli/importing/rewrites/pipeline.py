@@ -6,7 +6,7 @@ from typing import Any
 
 from spyreform.findings import FindingCode
 from spyreform.schema.keywords import subschemas
-from spyreform_cli.importing.constraint import ImportedConstraint
+from spyreform_cli.importing.constraint import Body, ImportedConstraint
 from spyreform_cli.importing.manifests.expected_findings import foreseen_findings
 from spyreform_cli.importing.notes import add_note, take_notes
 from spyreform_cli.importing.rewrites.bounds import (
@@ -19,7 +19,7 @@ from spyreform_cli.importing.rewrites.closing import close_objects
 from spyreform_cli.importing.rewrites.formats import restate_formats
 from spyreform_cli.importing.rewrites.merging import merge_objects
 from spyreform_cli.importing.rewrites.overlap import restate_choices_of_formats
-from spyreform_cli.importing.rewrites.read_write_only import Body, apply_direction
+from spyreform_cli.importing.rewrites.read_write_only import apply_direction
 from spyreform_cli.importing.subschemas import has_type
 
 

@@ -1,17 +1,11 @@
 """Applies OpenAPI's `readOnly` and `writeOnly`, which keep a property out of requests or of responses."""
 
-from enum import StrEnum
 from typing import Any
 
 from spyreform.schema.keywords import subschemas
+from spyreform_cli.importing.constraint import Body
 from spyreform_cli.importing.notes import add_note
 from spyreform_cli.importing.subschemas import Schema, conjuncts, pruning_definitions
-
-
-class Body(StrEnum):
-    REQUEST = "request"
-    RESPONSE = "response"
-
 
 _ABSENT_FROM = {"readOnly": Body.REQUEST, "writeOnly": Body.RESPONSE}
 

@@ -6,11 +6,10 @@ from typing import Any
 from urllib.parse import quote
 
 from spyreform.schema.keywords import subschemas
-from spyreform_cli.importing.constraint import ImportedConstraint
+from spyreform_cli.importing.constraint import Body, ImportedConstraint
 from spyreform_cli.importing.reading.references import Files
 from spyreform_cli.importing.rewrites.bundling import bundle
 from spyreform_cli.importing.rewrites.discriminators import components_of
-from spyreform_cli.importing.rewrites.read_write_only import Body
 from spyreform_cli.importing.sources.openapi_bodies import bodies
 from spyreform_cli.importing.sources.picks import check_selection
 from spyreform_cli.manifests import shown

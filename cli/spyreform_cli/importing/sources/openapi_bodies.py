@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable, Iterator
 
+from spyreform_cli.importing.constraint import Body
 from spyreform_cli.importing.reading.references import Files, Location
-from spyreform_cli.importing.rewrites.read_write_only import Body
 from spyreform_cli.importing.subschemas import closure
 
 
