@@ -110,6 +110,7 @@ def test_the_bounds_and_the_closing_can_be_declined(project):
         ("raise KeyError('TOKEN')\n", "KeyError: 'TOKEN'"),
         ("class Ticket:\n    pass\n", "Unable to generate pydantic-core schema"),
         (PLAIN.format("ignore").replace("list[str]", "'Gone'"), "not fully defined"),
+        (PLAIN.format("ignore").replace("pydantic", "pydantic.v1"), "Ticket is a Pydantic 1 model."),
     ],
 )
 def test_a_module_that_cannot_be_described_is_named(project, text, cause):

@@ -178,6 +178,12 @@ class _Generator(GenerateJsonSchema):
             )
         return self.generate_inner(self._constrained(schema["schema"], _constraints_of(function)))
 
+    def function_plain_schema(self, schema: Any) -> Any:
+        owner: Any = getattr(schema["function"]["function"], "__self__", None)
+        if hasattr(owner, "__pre_root_validators__"):
+            raise TypeError(f"{owner.__name__} is a Pydantic 1 model. Port it, or import its schema_json()")
+        return super().function_plain_schema(schema)
+
     def chain_schema(self, schema: Any) -> Any:
         first, *others = schema["steps"]
         later = (each for _, each in _nodes(others, "") if each["type"] == "str")
