@@ -110,6 +110,7 @@ def test_the_bounds_and_the_closing_can_be_declined(project):
         ("raise KeyError('TOKEN')\n", "KeyError: 'TOKEN'"),
         ("class Ticket:\n    pass\n", "Unable to generate pydantic-core schema"),
         (PLAIN.format("ignore").replace("list[str]", "'Gone'"), "not fully defined"),
+        (PLAIN.format("ignore").replace("pydantic", "pydantic.v1"), "Ticket is a Pydantic 1 model."),
     ],
 )
 def test_a_module_that_cannot_be_described_is_named(project, text, cause):
@@ -139,3 +140,36 @@ class Ticket(BaseModel, str_strip_whitespace=True):
 
     assert imported.misjudged([{"text": each} for each in valid], [{"text": each} for each in invalid]) == []
     assert ("`check` will" in imported.notes, "spaces in a row" in imported.notes) == (False, "min" in field)
+
+
+def test_classes_whose_tags_have_defaults_are_bounded(project):
+    text = """
+from typing import Literal
+from pydantic import BaseModel, Field
+
+class Reply(BaseModel):
+    action: Literal["reply"] = "reply"
+    text: str
+
+class Escalate(Reply):
+    action: Literal["escalate"] = "escalate"
+
+class Turn(BaseModel):
+    step: Reply | Escalate = Field(discriminator="action")
+"""
+
+    imported = project.imports(project.write("models.py", text) + ":Turn")
+
+    texts = [each["properties"]["text"] for each in imported.schema["$defs"].values()]
+    assert ([each["maxLength"] for each in texts], "`check` will" in imported.notes) == ([10_000] * 2, False)
+
+
+def test_what_is_made_from_a_set_has_one_order(project, monkeypatch):
+    text = PLAIN.format("ignore").replace("list[str]", "list[str] = list(set('abcdefgh'))")
+    source, manifests = project.write("models.py", text) + ":Ticket", set()
+
+    for seed in "12":
+        monkeypatch.setenv("PYTHONHASHSEED", seed)
+        manifests.add(project.imports(source).text)
+
+    assert len(manifests) == 1
