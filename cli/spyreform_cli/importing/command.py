@@ -72,7 +72,8 @@ def import_(
     body: Annotated[
         Body | None,
         typer.Option(
-            help="Leave out what is readOnly (request) or writeOnly (response).", show_default="both"
+            help="Leave out what is readOnly (request) or writeOnly (response).",
+            show_default="an operation's own, or else neither",
         ),
     ] = None,
     split_lists: Annotated[
