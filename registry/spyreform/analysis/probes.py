@@ -55,6 +55,7 @@ _PROBES = {
     Feature.SAFE_WILDCARDS: _Probe(
         _string(pattern=r"^[^a\u2028]{1,3}$"), ["b"], [b'"b"b"', b'"\t"', b'"\\"']
     ),
+    Feature.CLASSES_WITHOUT_QUOTES: _Probe(_string(pattern=r'^[^"\\]$'), ["a"], ['"', "\\"]),
     Feature.UNICODE_CLASSES: _Probe(_string(pattern=r"^\p{Lu}$"), ["A", "Ä"], ["a", "p"]),
     Feature.COMBINED_STRING_KEYWORDS: _Probe(
         _string(format="email", maxLength=7, allOf=[_string(pattern="^a[a-z@.]*$")]),

@@ -14,6 +14,8 @@ class Feature(StrEnum):
     """A pattern is held against a string's value, and not against its spelling in JSON."""
     SAFE_WILDCARDS = auto()
     """A wildcard in a pattern cannot close the string."""
+    CLASSES_WITHOUT_QUOTES = auto()
+    """A class that has the control characters can leave out the quote or the backslash."""
     UNICODE_CLASSES = auto()
     COMBINED_STRING_KEYWORDS = auto()
     """Lengths, patterns and a format all hold at once."""

@@ -14,6 +14,9 @@ from spyreform.patterns.tree import ANY_CHARACTER, ANY_TEXT, NOTHING, Repeat, Tr
 from spyreform.schema.terms import ALWAYS, Term, Terms, all_of
 
 MAX_OVERLAPS = 16
+_PATTERN_FEATURES = frozenset(
+    [Feature.PATTERNS, Feature.COUNTED_PATTERNS, Feature.PATTERNS_ON_VALUES, Feature.CLASSES_WITHOUT_QUOTES]
+)
 
 
 class NameRules:
@@ -59,8 +62,7 @@ def _as_tree(strings: ValueShape) -> Tree | None:
     if not strings.find(*TEXT_KEYWORDS):
         return Repeat(ANY_CHARACTER, *strings.extent("Length"))
     # Lowering for a target that has only patterns gives the whole rule as one pattern.
-    features = frozenset([Feature.PATTERNS, Feature.COUNTED_PATTERNS, Feature.PATTERNS_ON_VALUES])
-    patterns_only = LoweringContext(Target("", features))
+    patterns_only = LoweringContext(Target("", _PATTERN_FEATURES))
     pattern = write_string(strings, patterns_only).get("pattern")
     return None if patterns_only.gaps else parse_pattern(pattern).tree if pattern else ANY_TEXT
 

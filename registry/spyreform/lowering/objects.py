@@ -10,7 +10,7 @@ from spyreform.lowering.features import Feature
 from spyreform.lowering.names import NameRules
 from spyreform.lowering.shapes import Members, ValueShape
 from spyreform.lowering.solver import Solver
-from spyreform.lowering.strings import MAX_EXCLUDED_LENGTH, write_pattern
+from spyreform.lowering.strings import MAX_EXCLUDED_LENGTH, report_quotes, write_pattern
 from spyreform.lowering.undeclared import NameClassifier, PatternProperty, Undeclared, keyword_pointer
 from spyreform.patterns.exclusion import any_text_except
 from spyreform.patterns.printing import has_escapes
@@ -119,6 +119,8 @@ class ObjectWriter:
     def _write_patterned(self, undeclared: Undeclared) -> Schema:
         patterned, rest, pointers = undeclared
         schemas = {write_pattern(entry.tree, self._context): entry.schema for entry in patterned}
+        for entry in patterned:
+            report_quotes(entry.tree, pointers, self._context)
         if not self._context.has(Feature.PATTERNS_ON_VALUES):
             self._context.prefers_grammar |= any(has_escapes(entry.tree) for entry in patterned)
         alone = {"type": ["object"], "patternProperties": dict.fromkeys(schemas, {"type": "null"})}  # noqa: RUF024

@@ -18,7 +18,7 @@ from spyreform.patterns.lengths import lengths, with_length
 from spyreform.patterns.overlap import in_both, without
 from spyreform.patterns.parsing import Irregularity, parse_pattern
 from spyreform.patterns.printing import as_json_source, has_escapes, is_plain, to_regex
-from spyreform.patterns.tree import ANY_CHARACTER, ANY_TEXT, NOTHING, Repeat, Tree, size
+from spyreform.patterns.tree import ANY_CHARACTER, ANY_TEXT, NOTHING, Characters, Repeat, Tree, descend, size
 from spyreform.schema.formats import FORMATS, HINTS
 
 TEXT_KEYWORDS = ("pattern", "format", "hint", "notEnum", "notPattern")
@@ -28,6 +28,7 @@ MAX_COUNTED_LENGTH = 2048
 MAX_FOLLOWED_LENGTH = 16
 """Where a pattern's own counts cannot hold a length, it is followed character by character, up to this."""
 MAX_EXCLUDED_LENGTH = 64
+_QUOTE_AND_BACKSLASH = Characters.of('"\\')
 
 
 @dataclass(frozen=True, eq=False)
@@ -166,6 +167,15 @@ def write_pattern(tree: Tree, context: LoweringContext) -> str:
     return f"^{text}(?:)$" if needs_end else f"^{text}$"
 
 
+def report_quotes(tree: Tree, pointers: list[str], context: LoweringContext) -> None:
+    """guidance gives a class that has the control characters every escape, so `[^"]` allows a quote."""
+    if context.has(Feature.PATTERNS_ON_VALUES) and not context.has(Feature.CLASSES_WITHOUT_QUOTES):
+        classes = (node for node in descend(tree) if isinstance(node, Characters))
+        if any(0 in each and (_QUOTE_AND_BACKSLASH - each).ranges for each in classes):
+            for pointer in pointers:
+                context.gap(pointer, "It cannot keep a quote or a backslash out.")
+
+
 def _with_one_exclusion(facts: list[Fact], context: LoweringContext) -> list[Fact]:
     """Lists of strings to avoid make one pattern. They stay apart where each may have to be reported."""
     is_writable = context.has(Feature.PATTERNS) and all(
@@ -264,6 +274,8 @@ def _implies(one: _Language, other: _Language) -> bool:
 
 
 def _write_language(language: _Language, context: LoweringContext) -> Schema:
+    if language.fact.keyword != "format":
+        report_quotes(language.tree or pattern_tree(language.fact.value), [language.fact.pointer], context)
     return language.native or {"pattern": write_pattern(language.tree or ANY_TEXT, context)}
 
 

@@ -63,6 +63,11 @@ def test_an_escaped_character_counts_once_and_nothing_but_json_is_written(xgramm
         (string(pattern="^([A-Za-z]+ ?){1,200}$"), "a " * 200, "a " * 200 + "a"),
         (string(pattern=r"^\p{L}+$"), "Größe", "a1"),
         ({"type": "string", "not": {"enum": ["", "N/A"]}}, 'N/"A"', "N/A"),
+        (string(pattern='^[^"]*$'), "a\\\n", 'a"'),
+        (string(pattern=r"^[^\\/\n]+$", maxLength=40), 'a"', "a\\"),
+        (string(pattern=r"^\P{P}+$"), "é\n", 'é"'),
+        ({"type": "string", "not": {"const": 'Say "no"'}}, 'Say "go"', 'Say "no"'),
+        ({"type": "object", "propertyNames": {"pattern": '^[^"]+$'}}, {"a\\": 1}, {'a"': 1}),
         (string(format="hostname"), "Host-1.test", "ab--c.test"),
         (string(format="email"), '"a b"@example.test', "a@ab--c.test"),
         (string(format="ipv6"), "::ffff:1.2.3.4", "::ffff:01.2.3.4"),
@@ -147,6 +152,11 @@ def test_where_only_a_schema_can_be_sent_it_is_wider_and_says_so(xgrammar):
 
     assert pointers(verdict, "not_enforced") == ["/properties/note/maxLength", "/properties/share/maximum"]
     assert xgrammar.allows_texts(verdict, ['{"note": "\\"\\n", "share": 0.0000001}']) == [True]
+
+
+def test_where_only_a_schema_can_be_sent_a_quote_that_gets_in_is_reported(guidance):
+    verdict = guidance.verdict(string(pattern='^[^"]*$'), policy=AS_SCHEMA)
+    assert pointers(verdict, "not_enforced") == ["/pattern"]
 
 
 def test_a_loss_that_no_probe_foresees_is_found_by_trying_values_at_every_pointer(xgrammar, monkeypatch):
