@@ -22,8 +22,8 @@ class ProbesFailed(Exception):
 
 
 class _Probe(NamedTuple):
-    constraint: dict[str, Any] | str
-    """A schema, a structural tag, or a regex."""
+    constraint: dict[str, Any]
+    """A schema or a structural tag."""
     valid: list[Any]
     invalid: list[Any]
 
@@ -135,7 +135,6 @@ _PROBES = {
     Feature.OPTIONAL_PROPERTY_COUNTS: _Probe(
         _object("abc", minProperties=1, maxProperties=2), [{"b": None}], [{}, dict.fromkeys("abc")]
     ),
-    Feature.ASCII_CLASSES_IN_REGEXES: _Probe(r"\d\w", [b"1a"], ["١a".encode(), "1é".encode()]),  # noqa: RUF001
     Feature.SCHEMAS_IN_TAGS: _Probe(
         {
             "type": "structural_tag",
@@ -179,8 +178,6 @@ def probe_features(compiler: Compiler) -> frozenset[Feature]:
 
 def _request(probe: _Probe) -> CompileRequest:
     texts = [text for value in probe.valid + probe.invalid for text in _texts(value)]
-    if isinstance(probe.constraint, str):
-        return CompileRequest(kind=Kind.REGEX, text=probe.constraint, texts=texts)
     kind = Kind.STRUCTURAL_TAG if "structures" in probe.constraint else Kind.JSON
     return CompileRequest(kind=kind, text=compact_json(probe.constraint), texts=texts)
 

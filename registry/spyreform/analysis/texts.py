@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Iterable
 
 from spyreform.analysis.compiler import CompileRequest, CompileStatus
 from spyreform.analysis.context import WALKS, Analysis, AnalysisContext, Compilation
@@ -27,7 +28,9 @@ LARGE_COUNT = 500
 REGEX_PATTERN_BUDGET = 50
 """Less than a schema has, because vLLM limits the compile of a regex."""
 _BACKEND_MAY_KNOW = {Irregularity.UNICODE_CLASS, Irregularity.FOREIGN_SYNTAX}
-_SHORTHAND_CLASS = re.compile(r"\\[dDwW]")
+_SHORTHAND_CLASSES = {".", *(f"\\{letter}" for letter in "dDsSwW")}
+"""Each backend has its own idea of these: its `.` allows a line break, or its `\\d` any script's digits."""
+_CHARACTER = re.compile(r"\\?.", re.DOTALL)
 
 
 def analyze_regex(context: AnalysisContext) -> Analysis:
@@ -42,7 +45,8 @@ def analyze_regex(context: AnalysisContext) -> Analysis:
     if context.policy.reject_mistakes and (mistake := next(regex_mistakes(text, ""), None)):
         raise ConstraintError.of(mistake)
     sample_check = SampleCheck(context.definition.constraint, validator, context.backend)
-    pattern = parse_pattern(text, search=False)
+    knows_unicode = Feature.UNICODE_CLASSES in context.features
+    pattern = parse_pattern(text, search=False, unicode_classes=knows_unicode)
     if pattern.tree == NOTHING:
         fix = "Look for a ^ or $ that is not at an end, or a lookahead that contradicts what follows it."
         raise ConstraintError(
@@ -52,27 +56,26 @@ def analyze_regex(context: AnalysisContext) -> Analysis:
     if pattern.plain and not budget.allows(pattern.tree, pattern.plain.tree):
         pattern = pattern.plain
     shortest = lengths(pattern.tree)[0]
-    if has_slow_masks(pattern.tree) and (compilation := _as_grammar(pattern.tree, context)):
-        return Analysis(
-            compilation, validator, _gaps(pattern, compilation, sample_check) + findings, shortest
-        )
+    # xgrammar reads [\p{L}] as four characters.
+    misreads_unicode = not knows_unicode and Irregularity.UNICODE_CLASS in pattern.irregularities
+    full = parse_pattern(text, search=False, unicode_classes=True) if misreads_unicode else pattern
+    if (misreads_unicode or has_slow_masks(full.tree)) and (compilation := _as_grammar(full.tree, context)):
+        return Analysis(compilation, validator, _gaps(full, compilation, sample_check) + findings, shortest)
     counts = [node.most for node in descend(pattern.tree) if isinstance(node, Repeat)]
     if not context.is_lazy and any(LARGE_COUNT <= count < float("inf") for count in counts):
         findings.append(_LARGE_COUNT)
 
-    has_ascii_classes = Feature.ASCII_CLASSES_IN_REGEXES in context.features
-    misreads_classes = not has_ascii_classes and _SHORTHAND_CLASS.search(text)
-    needs_rewriting = pattern.plain or (misreads_classes and not pattern.irregularities)
+    has_shorthands = not _SHORTHAND_CLASSES.isdisjoint(_CHARACTER.findall(text))
+    needs_rewriting = pattern.plain or misreads_unicode or (has_shorthands and not pattern.irregularities)
     if pattern.irregularities <= _BACKEND_MAY_KNOW and not needs_rewriting:
         compilation = _compile(context, Kind.REGEX, text)
         seen = list(sample_check.findings(compilation.result.samples))
-        is_wrong = any(finding.code == FindingCode.NOT_ENFORCED for finding in seen)
-        went_wrong = is_wrong or compilation.result.outcome in (CompileStatus.REFUSED, CompileStatus.FAILED)
-        if not (went_wrong or _is_costly(compilation)) or pattern.irregularities:
+        is_refused = compilation.result.outcome in (CompileStatus.REFUSED, CompileStatus.FAILED)
+        if not (is_refused or _is_wrong(seen) or _is_costly(compilation)) or pattern.irregularities:
             return Analysis(compilation, validator, seen + findings, shortest)
 
     compilation = _compile(context, Kind.REGEX, _rewritten(pattern))
-    if _is_costly(compilation):
+    if _is_costly(compilation) or _is_wrong(sample_check.findings(compilation.result.samples)):
         compilation = _as_grammar(pattern.tree, context) or compilation
     if pattern.plain and compilation.result.outcome is not CompileStatus.COMPILED:
         pattern = pattern.plain
@@ -85,6 +88,10 @@ def analyze_regex(context: AnalysisContext) -> Analysis:
             not_enforced(context.backend, "", reason, keyword="all of the regex", fix="Use smaller counts.")
         ]
     return Analysis(compilation, validator, gaps + findings, shortest)
+
+
+def _is_wrong(findings: Iterable[Finding]) -> bool:
+    return any(finding.code == FindingCode.NOT_ENFORCED for finding in findings)
 
 
 def _is_costly(compilation: Compilation) -> bool:

@@ -51,7 +51,6 @@ class Feature(StrEnum):
     PROPERTY_COUNTS = auto()
     OPTIONAL_PROPERTY_COUNTS = auto()
 
-    ASCII_CLASSES_IN_REGEXES = auto()
     SCHEMAS_IN_TAGS = auto()
 
     FORMAT_DATE = auto()

@@ -188,6 +188,30 @@ def test_a_choice_may_hold_any_text(analyzer, choice):
     assert analyzer.allows_texts(verdict, [choice, "no", choice + "a"]) == [True, True, False]
 
 
+@pytest.mark.parametrize(
+    ("regex", "valid", "invalid"),
+    [
+        ("a.b", ["aéb"], ["a\nb", "a\rb"]),
+        (r"a\Sb", ["a\x85b"], ["a\ufeffb"]),
+        (r"[\p{L} ]+", ["José García"], ["p{L}"]),
+        (r"\p{Sc}\d", ["€5"], ["€\u0665"]),
+        (r"[\^~]v", ["^v", "~v"], ["av"]),
+    ],
+)
+def test_a_regex_means_the_same_on_every_backend(analyzer, regex, valid, invalid):
+    verdict = analyzer.verdict(regex=regex)
+
+    assert verdict.enforcement == "Full"
+    assert analyzer.allows_texts(verdict, valid + invalid) == [True] * len(valid) + [False] * len(invalid)
+
+
+def test_a_unicode_class_that_has_no_room_allows_any_character(xgrammar):
+    verdict = xgrammar.verdict(regex=r"[\p{L}]{1,30}( [\p{L}]{1,30}){0,3}")
+
+    assert verdict.enforcement == "Partial"
+    assert xgrammar.allows_texts(verdict, ["José García"]) == [True]
+
+
 def test_a_regex_with_a_large_count_is_exact(analyzer):
     verdict = analyzer.verdict(regex="[^,]{1,400}")
     texts = ["a", 'a"\n' * 133, "é" * 400, "é" * 401, "a,", ","]
