@@ -162,10 +162,13 @@ def _in_round_ranges(lower: _Bound | None, upper: _Bound | None, context: Loweri
 def _write_bound(bound: _Bound, sign: int, whole: bool, context: LoweringContext) -> Schema:
     value = Fraction(bound.first_multiple(Fraction(1))) if whole else bound.value
     exclusive = bound.exclusive and not whole
-    limit: float = LARGEST_INTEGER if whole and sign < 0 else LARGEST_SAFE_BOUND
     if context.has(Feature.HUGE_BOUNDS):
-        limit = LARGEST_INTEGER + (sign > 0) if whole else math.inf
-    if abs(value) > limit:
+        fits = not whole or abs(value) <= LARGEST_INTEGER + (sign > 0)
+    elif abs(value) <= LARGEST_SAFE_BOUND:
+        fits = (Fraction if whole else exact)(float(value)) == value
+    else:
+        fits = whole and sign < 0 and -value == LARGEST_INTEGER
+    if not fits:
         context.gap(bound.fact.pointer)
         return {}
     return _spelt(value, sign, exclusive=exclusive)

@@ -28,6 +28,8 @@ def number(**keywords):
         (number(minimum=0, multipleOf=0.01), ["19.99", "123456789.5", "0"], ["19.999", "-1"]),
         ({"type": "integer", "multipleOf": 7}, ["7", "-7", "-7000007"], ["8", "-8"]),
         ({"type": "integer", "minimum": 1, "maximum": 10**30}, [str(10**30)], [str(10**30 + 1), "0"]),
+        ({"type": "integer", "maximum": 10**18 - 1}, ["9" * 18], [str(10**18)]),
+        (number(minimum=2**53 + 1), [str(2**53 + 1)], [str(2**53)]),
         (number(minimum=0, maximum=20000.0), ["20000", "0.5"], ["20000.5", "-1"]),
         (number(enum=[0.1, 0.7]), ["0.1", "0.7"], ["0.2"]),
     ],
