@@ -159,7 +159,10 @@ class _Writer:
             return {"anyOf": [{"type": str(types.name).lower()} for types in kinds]}
         schema = {"const": values[0]} if len(values) == 1 else {"enum": values}
         self._context.fragments.append(Fragment([pointer], schema, shape))
-        self._context.prefers_grammar |= bool(wholes_before_fractions(values))
+        # xgrammar sorts the keys of a listed object, and spaces it or an array unlike the rest of the answer.
+        has_containers = any(each and isinstance(each, dict | list) for each in values)
+        is_respelt = has_containers and not self._context.target.is_lazy
+        self._context.prefers_grammar |= is_respelt or bool(wholes_before_fractions(values))
         return schema
 
     def _note_untyped(self, shape: ValueShape, name: str) -> None:

@@ -132,6 +132,12 @@ def test_a_model_that_has_written_a_point_can_still_mean_a_whole_number(analyzer
     assert analyzer.allows_texts(verdict, texts) == [True] * 3 + [False] * 3
 
 
+def test_a_listed_object_or_array_is_written_like_the_rest_of_the_answer(analyzer):
+    schema = closed_object(size={"enum": [[640, 480], {"width": 1, "height": 2}]})
+    examples = ['{"size": [640, 480]}', '{"size": {"width": 1, "height": 2}}']
+    assert analyzer.verdict(schema, examples={"valid": examples}).enforcement == "Full"
+
+
 def test_a_schema_that_the_backend_gets_right_stays_a_schema(analyzer):
     verdict = analyzer.verdict(closed_object(day={"enum": DAYS}, code=string(pattern="^[A-Z]{3}$")))
     assert verdict.engine.kind == "json"
