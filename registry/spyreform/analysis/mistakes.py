@@ -77,6 +77,9 @@ def only_omits_a_field(source: Source, mistake: Finding) -> bool:
     if mistake.code != FindingCode.EXCLUDED_VALUE or not found:
         return False
     field, owner = found.groups()
+    if {"if", "not"} & set(steps(owner)):
+        # There it switches a rule off.
+        return False
     required = source.assertions(owner).get("required")
     is_required = isinstance(required, list) and steps(field)[-1] in required
     values = _listed(source.assertions(field), steps(mistake.pointer)[-1])

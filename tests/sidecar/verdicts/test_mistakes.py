@@ -86,6 +86,12 @@ MISTAKES = [
     (NUMBER | {"enum": [1, "2"]}, "excluded_value", "/enum", "out of their quotes"),
     (NUMBER | {"enum": [1, 2.5]}, "excluded_value", "/enum", "Add the type"),
     ({"properties": {"a": TEXT | {"enum": ["b", 1]}}}, "excluded_value", "/properties/a/enum", "in quotes"),
+    (
+        {"if": {"properties": {"v": TEXT | {"const": 2}}}, "then": {"required": ["w"]}},
+        "excluded_value",
+        "/if/properties/v/const",
+        "in quotes",
+    ),
     ({"items": TEXT | {"const": True}}, "excluded_value", "/items/const", "in quotes"),
     (TEXT | {"oneOf": [{"const": "a"}, {"const": 1}]}, "excluded_value", "/oneOf/1/const", "in quotes"),
     (TEXT | {"format": "datetime"}, "unknown_format", "/format", "date-time?"),
