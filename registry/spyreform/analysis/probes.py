@@ -22,8 +22,8 @@ class ProbesFailed(Exception):
 
 
 class _Probe(NamedTuple):
-    constraint: dict[str, Any] | str
-    """A schema, a structural tag, or a regex."""
+    constraint: dict[str, Any]
+    """A schema or a structural tag."""
     valid: list[Any]
     invalid: list[Any]
 
@@ -55,6 +55,7 @@ _PROBES = {
     Feature.SAFE_WILDCARDS: _Probe(
         _string(pattern=r"^[^a\u2028]{1,3}$"), ["b"], [b'"b"b"', b'"\t"', b'"\\"']
     ),
+    Feature.CLASSES_WITHOUT_QUOTES: _Probe(_string(pattern=r'^[^"\\]$'), ["a"], ['"', "\\"]),
     Feature.UNICODE_CLASSES: _Probe(_string(pattern=r"^\p{Lu}$"), ["A", "Ä"], ["a", "p"]),
     Feature.COMBINED_STRING_KEYWORDS: _Probe(
         _string(format="email", maxLength=7, allOf=[_string(pattern="^a[a-z@.]*$")]),
@@ -134,7 +135,6 @@ _PROBES = {
     Feature.OPTIONAL_PROPERTY_COUNTS: _Probe(
         _object("abc", minProperties=1, maxProperties=2), [{"b": None}], [{}, dict.fromkeys("abc")]
     ),
-    Feature.ASCII_CLASSES_IN_REGEXES: _Probe(r"\d\w", [b"1a"], ["١a".encode(), "1é".encode()]),  # noqa: RUF001
     Feature.SCHEMAS_IN_TAGS: _Probe(
         {
             "type": "structural_tag",
@@ -178,8 +178,6 @@ def probe_features(compiler: Compiler) -> frozenset[Feature]:
 
 def _request(probe: _Probe) -> CompileRequest:
     texts = [text for value in probe.valid + probe.invalid for text in _texts(value)]
-    if isinstance(probe.constraint, str):
-        return CompileRequest(kind=Kind.REGEX, text=probe.constraint, texts=texts)
     kind = Kind.STRUCTURAL_TAG if "structures" in probe.constraint else Kind.JSON
     return CompileRequest(kind=kind, text=compact_json(probe.constraint), texts=texts)
 

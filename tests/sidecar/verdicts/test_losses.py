@@ -63,6 +63,11 @@ def test_an_escaped_character_counts_once_and_nothing_but_json_is_written(xgramm
         (string(pattern="^([A-Za-z]+ ?){1,200}$"), "a " * 200, "a " * 200 + "a"),
         (string(pattern=r"^\p{L}+$"), "Größe", "a1"),
         ({"type": "string", "not": {"enum": ["", "N/A"]}}, 'N/"A"', "N/A"),
+        (string(pattern='^[^"]*$'), "a\\\n", 'a"'),
+        (string(pattern=r"^[^\\/\n]+$", maxLength=40), 'a"', "a\\"),
+        (string(pattern=r"^\P{P}+$"), "é\n", 'é"'),
+        ({"type": "string", "not": {"const": 'Say "no"'}}, 'Say "go"', 'Say "no"'),
+        ({"type": "object", "propertyNames": {"pattern": '^[^"]+$'}}, {"a\\": 1}, {'a"': 1}),
         (string(format="hostname"), "Host-1.test", "ab--c.test"),
         (string(format="email"), '"a b"@example.test', "a@ab--c.test"),
         (string(format="ipv6"), "::ffff:1.2.3.4", "::ffff:01.2.3.4"),
@@ -127,6 +132,12 @@ def test_a_model_that_has_written_a_point_can_still_mean_a_whole_number(analyzer
     assert analyzer.allows_texts(verdict, texts) == [True] * 3 + [False] * 3
 
 
+def test_a_listed_object_or_array_is_written_like_the_rest_of_the_answer(analyzer):
+    schema = closed_object(size={"enum": [[640, 480], {"width": 1, "height": 2}]})
+    examples = ['{"size": [640, 480]}', '{"size": {"width": 1, "height": 2}}']
+    assert analyzer.verdict(schema, examples={"valid": examples}).enforcement == "Full"
+
+
 def test_a_schema_that_the_backend_gets_right_stays_a_schema(analyzer):
     verdict = analyzer.verdict(closed_object(day={"enum": DAYS}, code=string(pattern="^[A-Z]{3}$")))
     assert verdict.engine.kind == "json"
@@ -147,6 +158,11 @@ def test_where_only_a_schema_can_be_sent_it_is_wider_and_says_so(xgrammar):
 
     assert pointers(verdict, "not_enforced") == ["/properties/note/maxLength", "/properties/share/maximum"]
     assert xgrammar.allows_texts(verdict, ['{"note": "\\"\\n", "share": 0.0000001}']) == [True]
+
+
+def test_where_only_a_schema_can_be_sent_a_quote_that_gets_in_is_reported(guidance):
+    verdict = guidance.verdict(string(pattern='^[^"]*$'), policy=AS_SCHEMA)
+    assert pointers(verdict, "not_enforced") == ["/pattern"]
 
 
 def test_a_loss_that_no_probe_foresees_is_found_by_trying_values_at_every_pointer(xgrammar, monkeypatch):
@@ -176,6 +192,30 @@ def test_a_missing_type_is_reported_wherever_it_narrows(xgrammar):
 def test_a_choice_may_hold_any_text(analyzer, choice):
     verdict = analyzer.verdict(choice=[choice, "no"])
     assert analyzer.allows_texts(verdict, [choice, "no", choice + "a"]) == [True, True, False]
+
+
+@pytest.mark.parametrize(
+    ("regex", "valid", "invalid"),
+    [
+        ("a.b", ["aéb"], ["a\nb", "a\rb"]),
+        (r"a\Sb", ["a\x85b"], ["a\ufeffb"]),
+        (r"[\p{L} ]+", ["José García"], ["p{L}"]),
+        (r"\p{Sc}\d", ["€5"], ["€\u0665"]),
+        (r"[\^~]v", ["^v", "~v"], ["av"]),
+    ],
+)
+def test_a_regex_means_the_same_on_every_backend(analyzer, regex, valid, invalid):
+    verdict = analyzer.verdict(regex=regex)
+
+    assert verdict.enforcement == "Full"
+    assert analyzer.allows_texts(verdict, valid + invalid) == [True] * len(valid) + [False] * len(invalid)
+
+
+def test_a_unicode_class_that_has_no_room_allows_any_character(xgrammar):
+    verdict = xgrammar.verdict(regex=r"[\p{L}]{1,30}( [\p{L}]{1,30}){0,3}")
+
+    assert verdict.enforcement == "Partial"
+    assert xgrammar.allows_texts(verdict, ["José García"]) == [True]
 
 
 def test_a_regex_with_a_large_count_is_exact(analyzer):
