@@ -15,7 +15,8 @@ class TenantLimits:
     max_compile_seconds: int | None
     max_concurrent_requests: int
     max_queue_seconds: int
-    max_tokens_per_minute: int | None
+    max_tokens_per_minute: int
+    """0 if it has no budget."""
 
     @classmethod
     def of(cls, policy: Policy, own: TenantOverride = _NO_OVERRIDE) -> Self:
@@ -27,5 +28,5 @@ class TenantLimits:
             or policy.max_concurrent_requests
             or Tenants().max_concurrent_requests,
             own.max_queue_seconds or policy.max_queue_seconds,
-            own.max_tokens_per_minute or policy.max_tokens_per_minute,
+            own.max_tokens_per_minute or policy.max_tokens_per_minute or 0,
         )

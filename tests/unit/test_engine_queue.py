@@ -219,6 +219,23 @@ async def test_a_caller_that_hangs_up_pays_for_every_answer_that_it_asked_for(cl
     assert [each / charged[0] for each in charged] == [1, 3, queue.slots]
 
 
+async def test_a_stream_that_is_dropped_at_its_first_token_pays_for_the_time_that_its_prompt_took(clock):
+    queue = queue_of(slots=1)
+    ticket, clock.now = await queue.enter("steady"), 1
+    queue.leave(ticket, 1, 40)
+    ticket = await queue.enter("steady")
+    dropped, again, steady = await line_up(queue, "dropping", "dropping", "steady")
+    clock.now += 1
+    queue.leave(ticket, 1, 40)
+    ticket = await dropped
+    clock.now += 20
+
+    assert queue.leave(ticket, completion_tokens=1) == 1
+
+    await settle()
+    assert (steady.done(), again.done()) == (True, False)
+
+
 async def test_retry_after_is_the_time_that_the_tenant_s_backlog_takes(clock):
     queue = queue_of(slots=2, size=9)
     ticket, clock.now = await queue.enter("busy"), 3
@@ -239,7 +256,7 @@ async def test_no_order_of_events_loses_a_slot(seed):
         try:
             await ended.wait()
         finally:
-            queue.leave(ticket, chance.choice([0, 600]), chance.randrange(50))
+            queue.leave(ticket, chance.choice([None, 0, 600]), chance.randrange(50))
 
     for _ in range(300):
         match chance.choice(["ask", "ask", "end", "end", "hang up", "pause"]):

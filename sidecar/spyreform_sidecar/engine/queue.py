@@ -136,16 +136,18 @@ class EngineQueue:
             raise
         return ticket
 
-    def leave(self, ticket: Ticket, prompt_tokens: int = 0, completion_tokens: int = 0) -> float:
+    def leave(self, ticket: Ticket, prompt_tokens: int | None = None, completion_tokens: int = 0) -> float:
         """Returns the tokens that were written. With no count of the prompt, the engine has not reported."""
         flow, seconds = ticket.flow, time.monotonic() - ticket.since
         written: float = completion_tokens
         slot_seconds = seconds * min(ticket.width, self.slots)
-        if not prompt_tokens:  # Else a client that hangs up would have held its slots for free.
-            written = written or slot_seconds * self._tokens_a_second
-        elif seconds:
-            self._tokens_a_second += SMOOTHING * (written / slot_seconds - self._tokens_a_second)
-        cost = written + prompt_tokens // CHUNK_TOKENS * CHUNK_COST
+        if prompt_tokens is None:  # Else a client that hangs up would have had its prompt read for free.
+            by_time = slot_seconds * self._tokens_a_second
+            written, cost = written or by_time, max(written, by_time)
+        else:
+            cost = written + prompt_tokens // CHUNK_TOKENS * CHUNK_COST
+            if seconds:
+                self._tokens_a_second += SMOOTHING * (written / slot_seconds - self._tokens_a_second)
         cost = max(cost, MIN_BACKGROUND_TOKENS if flow.is_background else 1)
         flow.service += cost / flow.weight - ticket.estimate
         flow.estimated -= ticket.estimate

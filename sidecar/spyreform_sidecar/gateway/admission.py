@@ -12,6 +12,7 @@ from spyreform_sidecar.services import Services
 
 RETRY_SECONDS = 1
 _BEFORE_ANY_PRIORITY = -(2**63)
+_LIMIT, _REMAINING, _RESET = (f"x-ratelimit-{each}-tokens" for each in ("limit", "remaining", "reset"))
 
 
 @dataclass(slots=True)
@@ -76,8 +77,8 @@ class Admission:
             raise _over_share(error) from None
         finally:
             context.queue_seconds += time.monotonic() - began
-        if context.token_budget:  # It may have been changed meanwhile.
-            context.token_budget = self._table.limits_of(context.tenant).max_tokens_per_minute or 0
+        if (limit := self._table.limits_of(context.tenant).max_tokens_per_minute) != context.token_budget:
+            self._change_budget(context, limit)
         # Again, or a burst that came while the budget was whole would all be let through.
         if context.token_budget and not is_retry:
             try:
@@ -95,17 +96,29 @@ class Admission:
             raise _over_share(error) from None
 
     def leave(
-        self, context: RequestContext, ticket: Ticket, prompt_tokens: int, completion_tokens: int
+        self,
+        context: RequestContext,
+        ticket: Ticket,
+        prompt_tokens: int | None,
+        completion_tokens: int,
+        engine_erred: bool,
     ) -> float:
-        """Returns the tokens that were written, which are an estimate if the engine gave no count."""
-        context.prompt_tokens += prompt_tokens
+        """Returns what the budget was charged.
+
+        With no count of the prompt that is an estimate, unless it was the engine that refused or failed.
+        """
+        context.prompt_tokens += prompt_tokens or 0
         context.completion_tokens += completion_tokens
         written = self.queue.leave(ticket, prompt_tokens, completion_tokens)
-        if context.token_budget:
-            if context.exchange.hung_up and not context.prompt_tokens:
-                prompt_tokens, context.prompt_estimate = context.prompt_estimate, 0
-            self._spend(context, prompt_tokens + written)
-        return written
+        if not context.token_budget:
+            return 0
+        if prompt_tokens is None and not engine_erred:
+            charged = context.prompt_estimate + written
+        else:
+            charged = (prompt_tokens or 0) + completion_tokens
+        context.prompt_estimate = 0  # The parts of a batch share it.
+        self._spend(context, charged)
+        return charged
 
     def correct(
         self, context: RequestContext, estimate: float, prompt_tokens: int, completion_tokens: int
@@ -115,6 +128,13 @@ class Admission:
         context.completion_tokens += completion_tokens
         if context.token_budget:
             self._spend(context, prompt_tokens + completion_tokens - estimate)
+
+    def _change_budget(self, context: RequestContext, limit: int) -> None:
+        """It has been set, changed or removed since the request came."""
+        if context.token_budget or self._state.ready:
+            context.token_budget = limit
+            for name in (_LIMIT, _REMAINING, _RESET):
+                context.exchange.headers.pop(name, None)
 
     def _require_budget(self, context: RequestContext) -> None:
         if (remaining := self._spend(context, 0)) < 1:
@@ -131,9 +151,9 @@ class Admission:
         remaining = budget.remaining(limit) - tokens
         budget.spent += tokens
         context.exchange.headers |= {
-            "x-ratelimit-limit-tokens": str(limit),
-            "x-ratelimit-remaining-tokens": str(max(0, int(remaining))),
-            "x-ratelimit-reset-tokens": f"{math.ceil(budget.spent * 60 / limit)}s",
+            _LIMIT: str(limit),
+            _REMAINING: str(max(0, int(remaining))),
+            _RESET: f"{math.ceil(budget.spent * 60 / limit)}s",
         }
         return remaining
 

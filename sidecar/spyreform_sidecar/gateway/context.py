@@ -52,7 +52,7 @@ class RequestContext:
     token_budget: int = 0
     """Its tenant's `maxTokensPerMinute`, if it has one."""
     prompt_estimate: int = 0
-    """What that budget is charged if the caller hangs up before the engine has given a count."""
+    """What that budget is charged for the prompt of an attempt that is cut short, and so has no count."""
     attempts: int = 0
     """That the engine has taken."""
     queue_seconds: float = 0

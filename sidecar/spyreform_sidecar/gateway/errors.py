@@ -33,6 +33,10 @@ class ApiError(Exception):
         self.retry_after = retry_after
         self.details = details
 
+    @property
+    def is_from_engine(self) -> bool:
+        return self.code in ("engine_refused", "engine_failed")
+
     def envelope(self) -> dict[str, Any]:
         error = {
             "message": self.message,

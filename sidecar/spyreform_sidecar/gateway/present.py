@@ -83,7 +83,7 @@ async def present_error(
 ) -> None:
     """As an HTTP error, or as the last event of a stream that has begun."""
     context.error_code = error.code
-    if error.status != 422:  # Else the guard has said how the output failed.
+    if error.status != 422 or error.is_from_engine:  # Else the guard has said how the output failed.
         context.outcome = Outcome.ERROR if error.status in (500, 502) else Outcome.REFUSED
     if exchange.status is None:
         if error.status == 401:

@@ -1,10 +1,12 @@
 """The queue, token budgets and the count of who used what, as callers and the platform team see them."""
 
 import asyncio
+import json
 import logging
 
 import openai
 import pytest
+from aiohttp import web
 
 from spyreform.api.deployment import TenantOverride
 from spyreform.verdict import Policy
@@ -14,21 +16,29 @@ from tests.harness.gateway import (
     CHAT,
     GOOD,
     HELLO,
+    MESSAGES,
+    RESPONSES,
     ROUTES,
     TRIAGE,
     access_log,
     hold_answers,
+    offering,
     running_gateway,
     until,
 )
-from tests.scripted_engine import PROMPT_TOKENS, Reply
+from tests.scripted_engine import PROMPT_TOKENS, Refusal, Reply
 
 COST = PROMPT_TOKENS + Reply(GOOD).token_count
 
 
 @pytest.fixture
-async def keyless(engine, analyzer, keys):
-    async with running_gateway(engine, analyzer, keys, Limits(queue_size=4), slots=2) as rig:
+def limits():
+    return Limits(queue_size=4)
+
+
+@pytest.fixture
+async def keyless(engine, analyzer, keys, limits):
+    async with running_gateway(engine, analyzer, keys, limits, slots=2) as rig:
         rig.serve("triage", TRIAGE)
         yield rig
 
@@ -149,6 +159,18 @@ async def test_a_burst_cannot_spend_far_past_the_budget(support, engine):
     assert sorted(each.status for each in await asyncio.gather(*burst)) == [200] * 2 + [429] * 4
 
 
+async def test_a_new_budget_holds_for_the_requests_that_wait(support, engine):
+    release = hold_answers(engine)
+    burst = await queued(support, 6)
+    await until(lambda: support.services.queue.waiting == 4)
+
+    support.table.policy = Policy(max_tokens_per_minute=1)
+
+    release.set()
+    # The budget is whole for the first two of those that waited.
+    assert sorted(each.status for each in await asyncio.gather(*burst))[-2:] == [429] * 2
+
+
 async def test_a_case_does_not_get_its_tenant_s_callers_refused(support, engine):
     support.table.policy = Policy(max_concurrent_requests=1)
     release = hold_answers(engine)
@@ -192,6 +214,113 @@ async def test_hanging_up_does_not_make_a_prompt_free(support, engine, length, s
     assert (await support.post()).status == status
 
 
+async def test_hanging_up_does_not_make_a_retry_s_prompt_free(support, engine, monkeypatch):
+    async def responder(path, body):
+        return Reply(BAD) if len(engine.requests) == 1 else await asyncio.Future()
+
+    monkeypatch.setattr("tests.scripted_engine.PROMPT_TOKENS", 10**6)
+    support.table.policy = Policy(max_tokens_per_minute=60)
+    engine.responder = responder
+    dropped = asyncio.create_task(support.post(CHAT, "triage"))
+    await until(lambda: len(engine.requests) == 2)
+
+    dropped.cancel()
+
+    await until(lambda: not support.gateway.in_flight)
+    assert int((await support.post()).headers["Retry-After"]) == pytest.approx(2 * 10**6, rel=0.1)
+
+
+@pytest.mark.parametrize("n", [1, 3])
+@pytest.mark.parametrize("limits", [Limits(answer_bytes=100)], ids=["small"])
+async def test_an_answer_that_is_too_large_does_not_make_its_prompt_free(support, n):
+    support.table.policy = Policy(max_tokens_per_minute=500)
+    messages = [{"role": "user", "content": "a" * 4000}]
+
+    assert (await support.post(CHAT, "triage", messages=messages, n=n)).refusal == (400, "answer_too_large")
+
+    assert (await support.post()).refusal == (429, "rate_limit_exceeded")
+
+
+@pytest.mark.parametrize("fields", [{}, {"stream": True}, {"n": 3}], ids=["whole", "stream", "batch"])
+@pytest.mark.parametrize(("status", "outcome"), [(400, "refused"), (422, "refused"), (500, "error")])
+async def test_the_engine_s_refusals_and_failures_spend_nothing(
+    support, billing, engine, fields, status, outcome
+):
+    support.table.policy = Policy(max_tokens_per_minute=1)
+    engine.play(Reply("a" * 10_000, token_length=1), Refusal(status))
+    await billing.post()  # The queue now knows how fast the engine writes.
+
+    answer = await support.post(**fields)
+
+    assert answer.headers["x-ratelimit-reset-tokens"] == "0s"
+    assert await support.metric("spyreform_requests_total", tenant="support", outcome=outcome) == 1
+
+
+def cut_streams(engine, events):
+    async def cut(request, number):
+        if number == events:
+            request.transport.close()
+            await asyncio.Future()
+
+    engine.before_event = cut
+
+
+@pytest.mark.parametrize("route", ROUTES)
+async def test_a_stream_that_is_cut_counts_only_the_events_that_have_tokens(support, engine, route):
+    engine.play(Reply("word" * 100))
+    cut_streams(engine, 10)
+
+    answer = await support.post(route, stream=True)
+
+    assert answer.error["code"] == "engine_failed"
+    assert await support.metric("spyreform_tokens_total") == answer.text.count("word") > 0
+
+
+@pytest.mark.parametrize("route", [CHAT, RESPONSES, MESSAGES])
+@pytest.mark.parametrize("name", [None, "triage"])
+async def test_a_stream_that_is_cut_counts_the_calls_after_the_first(support, engine, route, name):
+    engine.play(Reply("", tool_calls=[("f", GOOD), ("f", json.dumps({"note": "word" * 200}))]))
+    cut_streams(engine, 100)
+
+    answer = await support.post(route, name, stream=True, **offering(route, "auto", f=TRIAGE))
+
+    assert answer.error["code"] == "engine_failed"
+    # The rest of the events frame the calls.
+    assert 75 < await support.metric("spyreform_tokens_total") < 100
+
+
+async def test_a_usage_that_has_come_counts_even_if_the_caller_leaves_before_the_end(support, engine):
+    async def hold_the_end(request, number):
+        if number == Reply(GOOD).token_count + 3:
+            await asyncio.Future()
+
+    engine.before_event = hold_the_end
+    stream = await support.openai.chat.completions.create(
+        model="scripted", messages=HELLO, stream=True, stream_options={"include_usage": True}
+    )
+    while not (await anext(stream)).usage:
+        pass
+
+    await stream.close()
+
+    assert await support.metric("spyreform_tokens_total") == COST
+
+
+@pytest.mark.parametrize("limits", [Limits(), Limits(answer_bytes=10)], ids=["kept", "passed on"])
+async def test_a_prompt_counts_whole_when_messages_reports_its_cached_part_apart(support, engine):
+    usage = {
+        "input_tokens": 1,
+        "cache_read_input_tokens": 20,
+        "cache_creation_input_tokens": 300,
+        "output_tokens": 1,
+    }
+    engine.play(web.json_response({"content": [], "stop_reason": "end_turn", "usage": usage}))
+
+    await support.post(MESSAGES)
+
+    assert await support.metric("spyreform_tokens_total", type="prompt") == 321
+
+
 async def test_every_call_leaves_a_line_that_says_who_called_what(keyless, support, caplog, capsys):
     caplog.set_level(logging.INFO, "spyreform_sidecar")
     await support.post(CHAT, "triage")
@@ -232,7 +361,9 @@ async def test_a_budget_that_is_raised_holds_for_the_requests_that_wait(support,
     support.table.policy = Policy(max_tokens_per_minute=budget)
 
     release.set()
-    assert [each.status for each in await asyncio.gather(*burst)] == [200] * 4
+    answers = await asyncio.gather(*burst)
+    assert [each.status for each in answers] == [200] * 4
+    assert answers[-1].headers.get("x-ratelimit-limit-tokens") == (budget and str(budget))
 
 
 async def test_counting_tokens_needs_no_budget(support):

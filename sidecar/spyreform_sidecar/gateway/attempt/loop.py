@@ -54,6 +54,7 @@ class Attempts:
         if (payload := next_payload(plan, reply, failure)) is None:
             return None
         plan.payload = payload
+        context.prompt_estimate = context.prompt_tokens // context.attempts
         with contextlib.suppress(aiohttp.ClientError, ApiError):
             context.request_memory.overdraw(len(payload))
             return await self._attempt(context, plan)
@@ -64,7 +65,7 @@ class Attempts:
         if context.slots > 1 and not self._admission.queue.has_room_for(context.slots):
             return await SplitAttempt(self._engine, self._admission, context, plan).run()
         engine, exchange = self._engine, context.exchange
-        failed, has_left, reply, stream = False, False, None, None
+        failed, erred, has_left, reply, stream = False, False, False, None, None
         ticket = await self._admission.enter(context, plan, context.slots)
         engine.traffic.entered(plan.schema)
         try:
@@ -91,33 +92,34 @@ class Attempts:
                 return reply
         except (aiohttp.ClientError, ApiError) as error:
             failed = not isinstance(error, ApiError) or error.status == 502
+            erred = not isinstance(error, ApiError) or error.is_from_engine
             raise
         finally:
             engine.traffic.left(plan.schema, engine_failed=failed)
             if not has_left:
-                self._admission.leave(context, ticket, *_tokens(plan, reply, stream))
+                self._admission.leave(context, ticket, *_tokens(plan, reply, stream), erred)
 
     async def _pass_on(
         self, context: RequestContext, plan: Plan, ticket: Ticket, response: aiohttp.ClientResponse
     ) -> None:
         """An error, or an answer that is too large to keep."""
         # First, since the engine has finished, and the client may take long to read.
-        estimate = self._admission.leave(context, ticket, 0, 0)
+        estimate = self._admission.leave(context, ticket, None, 0, engine_erred=not response.ok)
         if context.attempts:
             return
         if not response.ok:
             await pass_through(context.exchange, response)
             context.outcome = Outcome.ERROR if response.status >= 500 else Outcome.REFUSED
             return
-        usage = UsageScanner(plan.dialect.usage_fields)
-        await pass_through(context.exchange, response, usage.feed)
-        self._admission.correct(context, estimate, *usage.tokens)
+        scanner = UsageScanner()
+        await pass_through(context.exchange, response, scanner.feed)
+        self._admission.correct(context, estimate, *plan.dialect.tokens(scanner.usage))
         context.outcome = Outcome.UNCHECKED
 
 
-def _tokens(plan: Plan, reply: Reply | None, stream: StreamRelay | None) -> tuple[int, int]:
+def _tokens(plan: Plan, reply: Reply | None, stream: StreamRelay | None) -> tuple[int | None, int]:
     """Of the prompt and of the answer. A stream that was cut short has no usage, so its pieces count."""
-    if reply and isinstance(usage := reply.usage, dict):
-        prompt, completion = plan.dialect.usage_fields
-        return usage.get(prompt) or 0, usage.get(completion) or 0
-    return 0, stream.pieces if stream else 0
+    usage = reply.usage if reply else stream and stream.transcript.usage
+    if isinstance(usage, dict):
+        return plan.dialect.tokens(usage)
+    return None, stream.transcript.pieces if stream else 0

@@ -12,6 +12,9 @@ from spyreform_sidecar.gateway.errors import ApiError
 
 UNREADABLE = (ValueError, LookupError, TypeError, AttributeError)
 """What reading an answer of the wrong shape raises."""
+_COUNT = re.compile(
+    rb'"((?:prompt|completion|output|(?:cache_read_|cache_creation_)?input)_tokens)": ?(\d{1,12})[,}]'
+)
 
 
 def begin_attempt(context: RequestContext, plan: Plan) -> None:
@@ -45,16 +48,14 @@ def parse_reply(plan: Plan, raw: bytes) -> Reply:
 class UsageScanner:
     """Finds the usage in an answer that is too large to parse. No string matches: its quotes are escaped."""
 
-    def __init__(self, fields: tuple[str, str]) -> None:
-        self.tokens = [0, 0]
-        self._patterns = [re.compile(rb'"%b": ?(\d{1,12})[,}]' % each.encode()) for each in fields]
+    def __init__(self) -> None:
+        self.usage: Json = {}
         self._tail = b""
 
     def feed(self, data: bytes) -> None:
         data = self._tail + data
-        for index, pattern in enumerate(self._patterns):
-            if counts := pattern.findall(data):
-                self.tokens[index] = int(counts[-1])  # What the engine repeats of the request comes earlier.
+        # The last one counts: what the engine repeats of the request comes earlier.
+        self.usage |= {name.decode(): int(count) for name, count in _COUNT.findall(data)}
         self._tail = data[-64:]
 
 

@@ -28,7 +28,7 @@ from spyreform_sidecar.gateway.attempt.stream import StreamRelay
 from spyreform_sidecar.gateway.bodies import Json, dump_body, is_true, parsed_size
 from spyreform_sidecar.gateway.context import Plan, Reply, RequestContext
 from spyreform_sidecar.gateway.dialects.base import DONE, END_OF_EVENT, Part, dump_event, event_data
-from spyreform_sidecar.gateway.errors import engine_failed
+from spyreform_sidecar.gateway.errors import ApiError, engine_failed
 
 
 class SplitAttempt:
@@ -53,6 +53,8 @@ class SplitAttempt:
         """By each part's index, what it has streamed. One that is cut short has no usage."""
         self._kept_bytes = 0
         self._deferred = 0
+        self._engine_erred = False
+        """On any part, which then cancels the others."""
 
     async def run(self) -> Reply:
         """Raises ApiError, or aiohttp.ClientError if the engine is gone. One failure ends every part."""
@@ -94,10 +96,16 @@ class SplitAttempt:
                 usage = await self._ask(part)
             self._usage = add_usage(self._usage, usage)
         except (*UNREADABLE, LineTooLong):
+            self._engine_erred = True
             raise engine_failed("sent an answer that cannot be read") from None
+        except (aiohttp.ClientError, ApiError) as error:
+            self._engine_erred |= not isinstance(error, ApiError) or error.is_from_engine
+            raise
         finally:
             written = usage.get("completion_tokens", self._pieces[part.index])
-            self._admission.leave(self._context, ticket, usage.get("prompt_tokens", 0), written)
+            self._admission.leave(
+                self._context, ticket, usage.get("prompt_tokens"), written, self._engine_erred
+            )
 
     async def _ask(self, part: Part) -> Json:
         """Returns what the part adds to the usage."""
@@ -131,9 +139,9 @@ class SplitAttempt:
                 continue
             if (event := self._in_place(part, from_json(data)))["choices"]:
                 async with self._writing:
-                    before = stream.pieces
+                    before = stream.transcript.pieces
                     await stream.feed(dump_event(event) + END_OF_EVENT)
-                    self._pieces[part.index] += stream.pieces - before
+                    self._pieces[part.index] += stream.transcript.pieces - before
             else:
                 usage = event["usage"]
         raise engine_failed("ended the stream before the answer")

@@ -25,11 +25,9 @@ class StreamRelay:
     """The status line waits for the first token, so that an error before it is an HTTP error."""
 
     def __init__(self, context: RequestContext, plan: Plan) -> None:
-        self.pieces = 0
-        """Of output so far. Each has at least one token."""
         self._context = context
         self._plan = plan
-        self._transcript = plan.dialect.transcript()
+        self.transcript = plan.dialect.transcript()
         self._call_parser = plan.dialect.call_parser(plan.calls) if plan.calls else None
         self._has_output = False
         self._unfinished_event = bytearray()
@@ -39,7 +37,7 @@ class StreamRelay:
 
     async def feed(self, data: bytes) -> None:
         """Presents all but the ending. Raises ApiError, whether or not the stream has begun."""
-        exchange, transcript = self._context.exchange, self._transcript
+        exchange, transcript = self._context.exchange, self.transcript
         try:
             self._sort(data)
         finally:
@@ -51,16 +49,16 @@ class StreamRelay:
 
     def end(self) -> Reply:
         """Raises ApiError."""
-        if not self._transcript.closed:
+        if not self.transcript.closed:
             raise engine_failed("ended the stream before the answer")
-        answers = self._transcript.answers()
+        answers = self.transcript.answers()
         if self._limit_cut_tool_calls(answers):
             for answer in answers:
                 answer.finish = Finish.TOKEN_LIMIT
-            self._held = list(map(self._transcript.at_token_limit, self._held))
+            self._held = list(map(self.transcript.at_token_limit, self._held))
         rest = b"" if self._plan.guarded else bytes(self._unfinished_event)
-        unsent = UnsentEvents(self._transcript, [*self._due, *self._held], rest)
-        return Reply(answers, self._transcript.usage, stream=unsent)
+        unsent = UnsentEvents(self.transcript, [*self._due, *self._held], rest)
+        return Reply(answers, self.transcript.usage, stream=unsent)
 
     def _next_due(self) -> list[bytes]:
         """Few enough that a slow client can take them in time."""
@@ -87,12 +85,11 @@ class StreamRelay:
         if parser := self._call_parser:
             events = [each for event in events for each in _with_calls_parsed(event, parser)]
         for event in events:
-            if (role := self._read(event)) is EventRole.OUTPUT:
-                self.pieces += 1
+            role = self._read(event)
             if role is EventRole.USAGE and self._plan.hides_usage:
                 continue
             self._unsent_bytes += len(event)
-            if self._transcript.closed or self._plan.renders:
+            if self.transcript.closed or self._plan.renders:
                 self._held.append(event)
             elif role is EventRole.PREAMBLE:
                 self._due.append(event)
@@ -107,13 +104,13 @@ class StreamRelay:
         if not is_data and event.startswith(b":"):
             return EventRole.PREAMBLE
         if data == DONE:
-            self._transcript.closed = True
+            self.transcript.closed = True
             return EventRole.ENDING
         try:
             parsed = from_json(data)
             if error := parsed.get("error"):
                 raise engine_error(error)
-            return self._transcript.read(parsed)
+            return self.transcript.read(parsed)
         except UNREADABLE:
             if self._plan.guarded:
                 raise engine_failed("sent an event that cannot be read") from None
@@ -128,7 +125,7 @@ class StreamRelay:
             or all(answer.finish is not Finish.TOOL_CALLS for answer in answers)
         ):
             return False
-        tokens = (self._transcript.usage or {}).get(self._plan.dialect.usage_fields[1]) or 0
+        tokens = (self.transcript.usage or {}).get(self._plan.dialect.usage_fields[1]) or 0
         return tokens >= limit * len(answers)
 
 

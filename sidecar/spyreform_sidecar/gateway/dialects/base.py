@@ -86,6 +86,8 @@ class Transcript(ABC):
     """Whether the API's last event has come. A stream that stops before it was cut off."""
     characters: int = 0
     """Of all the text that it has kept."""
+    pieces: int = 0
+    """Of text, reasoning and arguments so far. Each has at least one token."""
 
     @abstractmethod
     def read(self, event: Json) -> EventRole: ...
@@ -185,6 +187,11 @@ class Dialect(ABC):
     def ask_for_stream_usage(self, body: Json) -> bool:
         """Returns whether the stream now has a `EventRole.USAGE` that the client did not ask for."""
         return False
+
+    def tokens(self, usage: Json) -> tuple[int, int]:
+        """Of the whole prompt, and of the answer."""
+        prompt, completion = self.usage_fields
+        return usage.get(prompt) or 0, usage.get(completion) or 0
 
     def limit_field(self, body: Json) -> str | None:
         """The one in which the request limits tokens. Of several, the engine takes the last."""

@@ -201,6 +201,7 @@ class ChoicesTranscript(Transcript):
                 ends = True
             if text or reasoning or calls:
                 carries_output = True
+                self.pieces += 1
         return EventRole.ENDING if ends else EventRole.OUTPUT if carries_output else EventRole.PREAMBLE
 
     def answers(self) -> list[Answer]:

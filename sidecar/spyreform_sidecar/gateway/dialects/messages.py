@@ -44,6 +44,12 @@ class Messages(Dialect):
     def instruct(self, body: Json, instruction: str) -> None:
         body["system"] = with_instruction(body.get("system"), instruction)
 
+    def tokens(self, usage: Json) -> tuple[int, int]:
+        prompt, completion = super().tokens(usage)
+        # With --enable-prompt-tokens-details, vLLM leaves these out of `input_tokens`, as Anthropic does.
+        cached = (usage.get("cache_read_input_tokens") or 0) + (usage.get("cache_creation_input_tokens") or 0)
+        return prompt + cached, completion
+
     def tools(self, body: Json) -> list[Tool]:
         return [Tool(str(tool.get("name")), tool, "input_schema") for tool in objects(body.get("tools"))]
 
@@ -94,6 +100,7 @@ class _MessagesTranscript(Transcript):
         self._ending = False
 
     def read(self, event: Json) -> EventRole:
+        self.pieces += event.get("type") == "content_block_delta"
         match event:
             case {"type": "content_block_delta", "delta": {"type": "text_delta", "text": text}}:
                 self.characters += self._partial.text.write(text)

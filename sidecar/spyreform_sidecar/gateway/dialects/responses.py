@@ -144,6 +144,7 @@ class _ResponsesTranscript(Transcript):
         self._ending = False
 
     def read(self, event: Json) -> EventRole:
+        self.pieces += "delta" in event
         match event["type"]:
             case "response.output_text.delta":
                 self.characters += self._partial.text.write(event["delta"])
