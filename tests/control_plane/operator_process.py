@@ -1,7 +1,6 @@
 """The operator as a process beside the control plane, which runs no pods."""
 
 import json
-import socket
 import subprocess
 import sys
 import urllib.error
@@ -11,10 +10,12 @@ from pathlib import Path
 
 from prometheus_client.parser import text_string_to_metric_families
 
+from tests.control_plane.kubelet import new_address
 from tests.harness.waiting import eventually_passes
 
 CHART = Path(__file__).parents[2] / "charts/spyreform"
 SIDECAR_IMAGE = "example.com/spyreform:1"
+PORT = 18080
 
 
 def install_chart(clients, *flags):
@@ -35,8 +36,10 @@ class OperatorProcess:
         self._log = folder / "operator.log"
         self._log.touch()
         self._is_default = False
+        # Not a free port of 127.0.0.1, which another test may take before the operator has started.
+        self._host = new_address()
+        self.url = f"http://{self._host}:{PORT}"
         self.process = None
-        self.port = None
 
     def ensure_default(self):
         if not self._is_default:
@@ -46,9 +49,7 @@ class OperatorProcess:
         """`server` is another address for the API server, and `source` a PYTHONPATH with other code."""
         self.stop()
         starts = self._starts()
-        with socket.create_server(("127.0.0.1", 0)) as free:
-            self.port = free.getsockname()[1]
-        own = [f"--sidecar-image={sidecar_image}", "--host=127.0.0.1", f"--port={self.port}", *flags]
+        own = [f"--sidecar-image={sidecar_image}", f"--host={self._host}", f"--port={PORT}", *flags]
         with self._log.open("a") as log:
             self.process = subprocess.Popen(
                 [Path(sys.executable).with_name("spyreform-operator"), *self._chart_arguments(), *own],
@@ -88,7 +89,7 @@ class OperatorProcess:
     def get(self, path):
         direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
         try:
-            with direct.open(f"http://127.0.0.1:{self.port}{path}", timeout=30) as response:
+            with direct.open(self.url + path, timeout=30) as response:
                 return response.status, response.read().decode()
         except urllib.error.HTTPError as error:
             return error.status, error.read().decode()

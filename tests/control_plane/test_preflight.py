@@ -1,5 +1,8 @@
 """The operator's side of a preflight. The Job's own work is tested in the sidecar and cluster tiers."""
 
+import contextlib
+import subprocess
+
 import pytest
 
 from spyreform.preflight import PreflightRequest, PreflightResult
@@ -168,11 +171,16 @@ def test_a_preflight_that_gets_no_pod_or_no_node_says_why(namespace):
     namespace.kubectl("delete", "quota/full", "--wait")
     namespace.kubectl("delete", "jobs", "--all")
     no_node = {"type": "PodScheduled", "status": "False", "message": "0/3 nodes are available"}
-    name = preflight_pod(namespace, ["mood"])["metadata"]["name"]
-    namespace.patch("pod", name, {"status": {"conditions": [no_node]}}, "--subresource=status")
-    eventually(
-        lambda: "0/3 nodes" in condition(namespace.get("smd", "granite"), "Stalled").get("message", "")
-    )
+
+    def is_reported():
+        # The deleted Job may just have made a pod, which then goes too.
+        for pod in namespace.pods(component="preflight"):
+            with contextlib.suppress(subprocess.CalledProcessError):
+                status = {"status": {"conditions": [no_node]}}
+                namespace.patch("pod", pod["metadata"]["name"], status, "--subresource=status")
+        return "0/3 nodes" in condition(namespace.get("smd", "granite"), "Stalled").get("message", "")
+
+    eventually(is_reported)
 
 
 def test_a_rename_needs_the_old_name_as_an_alias(namespace, kubelet):

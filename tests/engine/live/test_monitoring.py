@@ -83,9 +83,7 @@ async def test_every_query_is_about_what_is_really_exported(
     operators_pod = chart["Deployment/spyreform-operator"]["spec"]["template"]
     jobs = [
         *scrape_jobs(chart["PodMonitor/spyreform-models"], eventually(namespace.pods)[0], sidecar.admin_url),
-        *scrape_jobs(
-            chart["PodMonitor/spyreform-operator"], operators_pod, f"http://127.0.0.1:{operator.port}"
-        ),
+        *scrape_jobs(chart["PodMonitor/spyreform-operator"], operators_pod, operator.url),
     ]
 
     def assert_all_answer(query):
