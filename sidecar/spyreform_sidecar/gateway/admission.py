@@ -12,7 +12,9 @@ from spyreform_sidecar.services import Services
 
 RETRY_SECONDS = 1
 _BEFORE_ANY_PRIORITY = -(2**63)
-_LIMIT, _REMAINING, _RESET = (f"x-ratelimit-{each}-tokens" for each in ("limit", "remaining", "reset"))
+_LIMIT = "x-ratelimit-limit-tokens"
+_REMAINING = "x-ratelimit-remaining-tokens"
+_RESET = "x-ratelimit-reset-tokens"
 
 
 @dataclass(slots=True)
