@@ -33,10 +33,6 @@ class ApiError(Exception):
         self.retry_after = retry_after
         self.details = details
 
-    @property
-    def is_from_engine(self) -> bool:
-        return self.code in ("engine_refused", "engine_failed")
-
     def envelope(self) -> dict[str, Any]:
         error = {
             "message": self.message,
@@ -72,3 +68,8 @@ def conflict(first: str, second: str) -> ApiError:
 
 def engine_failed(what: str) -> ApiError:
     return ApiError(502, "engine_failed", f"The engine {what}. Send the request again.")
+
+
+def is_from_engine(error: Exception) -> bool:
+    """Of an attempt's errors. One that is no ApiError is from the connection to the engine."""
+    return not isinstance(error, ApiError) or error.code in ("engine_refused", "engine_failed")

@@ -21,7 +21,7 @@ from spyreform_sidecar.gateway.attempt.stream import StreamRelay
 from spyreform_sidecar.gateway.bodies import dump_body
 from spyreform_sidecar.gateway.check.guard import Failure, check_answers
 from spyreform_sidecar.gateway.context import Outcome, Plan, Reply, RequestContext
-from spyreform_sidecar.gateway.errors import ApiError, engine_failed
+from spyreform_sidecar.gateway.errors import ApiError, engine_failed, is_from_engine
 from spyreform_sidecar.gateway.present import EVENT_STREAM, pass_through, present_reply
 
 
@@ -92,7 +92,7 @@ class Attempts:
                 return reply
         except (aiohttp.ClientError, ApiError) as error:
             failed = not isinstance(error, ApiError) or error.status == 502
-            erred = not isinstance(error, ApiError) or error.is_from_engine
+            erred = is_from_engine(error)
             raise
         finally:
             engine.traffic.left(plan.schema, engine_failed=failed)

@@ -28,7 +28,7 @@ from spyreform_sidecar.gateway.attempt.stream import StreamRelay
 from spyreform_sidecar.gateway.bodies import Json, dump_body, is_true, parsed_size
 from spyreform_sidecar.gateway.context import Plan, Reply, RequestContext
 from spyreform_sidecar.gateway.dialects.base import DONE, END_OF_EVENT, Part, dump_event, event_data
-from spyreform_sidecar.gateway.errors import ApiError, engine_failed
+from spyreform_sidecar.gateway.errors import ApiError, engine_failed, is_from_engine
 
 
 class SplitAttempt:
@@ -99,7 +99,7 @@ class SplitAttempt:
             self._engine_erred = True
             raise engine_failed("sent an answer that cannot be read") from None
         except (aiohttp.ClientError, ApiError) as error:
-            self._engine_erred |= not isinstance(error, ApiError) or error.is_from_engine
+            self._engine_erred |= is_from_engine(error)
             raise
         finally:
             written = usage.get("completion_tokens", self._pieces[part.index])
