@@ -37,7 +37,7 @@ async def run_asgi(port: int, engine_url: str) -> None:
         while more:
             message = await receive()
             body, more = body + message["body"], message["more_body"]
-        async with engine.relay("/v1/chat/completions", body, {}) as reply:
+        async with await engine.relay("/v1/chat/completions", body, {}) as reply:
             headers = [(b"content-type", reply.headers["Content-Type"].encode())]
             if reply.content_length is not None:
                 headers.append((b"content-length", b"%d" % reply.content_length))
@@ -69,7 +69,7 @@ async def run_aiohttp(port: int, engine_url: str) -> None:
     """The same on the gateway's server, and for whole answers only."""
 
     async def handle(request: web.BaseRequest) -> web.Response:
-        async with engine.relay("/v1/chat/completions", await request.read(), {}) as reply:
+        async with await engine.relay("/v1/chat/completions", await request.read(), {}) as reply:
             return web.Response(body=await reply.read(), status=reply.status, content_type=reply.content_type)
 
     async with EngineClient(engine_url) as engine:

@@ -56,8 +56,10 @@ class EngineClient:
         await self._session.close()
         await self._relay_session.close()
 
-    def relay(self, path: str, payload: bytes, headers: Mapping[str, str]) -> EngineRequest:
-        return self._relay_session.post(self._url(path), data=payload, headers=headers, allow_redirects=False)
+    async def relay(self, path: str, payload: bytes, headers: Mapping[str, str]) -> aiohttp.ClientResponse:
+        """The caller releases the response, with `async with`."""
+        url = self._url(path)
+        return await self._relay_session.post(url, data=payload, headers=headers, allow_redirects=False)
 
     def get(self, path: str, query: Sequence[tuple[str, str]] = (), *, check: bool = True) -> EngineRequest:
         """With `check`, an error status raises aiohttp.ClientResponseError."""

@@ -103,7 +103,8 @@ class Admission:
         ticket: Ticket,
         prompt_tokens: int | None,
         completion_tokens: int,
-        engine_erred: bool,
+        *,
+        served: bool,
     ) -> float:
         """Returns what the budget was charged.
 
@@ -114,7 +115,7 @@ class Admission:
         written = self.queue.leave(ticket, prompt_tokens, completion_tokens)
         if not context.token_budget:
             return 0
-        if prompt_tokens is None and not engine_erred:
+        if prompt_tokens is None and served:
             charged = context.prompt_estimate + written
         else:
             charged = (prompt_tokens or 0) + completion_tokens

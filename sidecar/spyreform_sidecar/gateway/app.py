@@ -9,7 +9,7 @@ from aiohttp import web
 
 from spyreform_runtime.fair_queue import FairSemaphore
 from spyreform_sidecar.gateway.admission import Admission
-from spyreform_sidecar.gateway.attempt.loop import Attempts
+from spyreform_sidecar.gateway.attempt.loop import AttemptLoop
 from spyreform_sidecar.gateway.bodies import Json
 from spyreform_sidecar.gateway.check.guard import Guard
 from spyreform_sidecar.gateway.context import UNKNOWN, Outcome, Request, RequestContext
@@ -58,7 +58,7 @@ class Gateway:
         self._admission = Admission(services)
         tools = ToolPlanner(self._inline, services.analyzer)
         self._planner = Planner(services, self.guard, self._inline, tools, self._admission)
-        self._attempts = Attempts(services.engine, self._admission)
+        self._attempts = AttemptLoop(services.engine, self._admission)
         self._load = EngineLoad(services.engine, services.queue)
         self._log = AccessLog()
         self.metrics = Metrics(services, identities, self._admission, self.memory)

@@ -13,6 +13,8 @@ Json = dict[str, Any]
 MAX_BODY_BYTES = 8 * 1024 * 1024
 MAX_BODY_VALUES = 200_000
 """Parsing costs by the value, not by the byte: a large image is cheap and a million empty lists are not."""
+UNREADABLE = (ValueError, LookupError, TypeError, AttributeError)
+"""What reading a body of the wrong shape raises."""
 
 _BYTES_A_VALUE = 100
 _WHOLE_NUMBER = TypeAdapter(int)

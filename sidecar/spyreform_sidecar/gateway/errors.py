@@ -70,6 +70,9 @@ def engine_failed(what: str) -> ApiError:
     return ApiError(502, "engine_failed", f"The engine {what}. Send the request again.")
 
 
-def is_from_engine(error: Exception) -> bool:
-    """Of an attempt's errors. One that is no ApiError is from the connection to the engine."""
-    return not isinstance(error, ApiError) or error.code in ("engine_refused", "engine_failed")
+def engine_error(error: dict[str, Any]) -> ApiError:
+    """vLLM has sent 200 by the time it looks at a streamed request, so the real status is in the error."""
+    status = error.get("code")
+    if isinstance(status, int) and 400 <= status < 500:
+        return ApiError(status, "engine_refused", str(error.get("message")), param=error.get("param"))
+    return ApiError(502, "engine_failed", str(error.get("message")))

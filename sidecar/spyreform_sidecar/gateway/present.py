@@ -8,7 +8,7 @@ import aiohttp
 from spyreform_sidecar.gateway.bodies import dump_body
 from spyreform_sidecar.gateway.context import Outcome, Plan, Reply, RequestContext
 from spyreform_sidecar.gateway.dialects.base import DONE, Answer, Dialect, dump_event, event_data
-from spyreform_sidecar.gateway.errors import ApiError, is_from_engine
+from spyreform_sidecar.gateway.errors import ApiError
 from spyreform_sidecar.gateway.exchange import Exchange, HttpExchange
 from spyreform_sidecar.gateway.output import RuleResult
 
@@ -83,7 +83,9 @@ async def present_error(
 ) -> None:
     """As an HTTP error, or as the last event of a stream that has begun."""
     context.error_code = error.code
-    if error.status != 422 or is_from_engine(error):  # Else the guard has said how the output failed.
+    if (
+        error.status != 422 or error.code == "engine_refused"
+    ):  # Else the guard has said how the output failed.
         context.outcome = Outcome.ERROR if error.status in (500, 502) else Outcome.REFUSED
     if exchange.status is None:
         if error.status == 401:

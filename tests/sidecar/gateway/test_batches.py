@@ -217,3 +217,18 @@ async def test_every_choice_is_rendered_and_budgeted(support, engine, stream):
     assert list(map(yaml.safe_load, texts)) == [json.loads(GOOD)] * 3
     spent = PROMPT_TOKENS + 3 * Reply(GOOD).token_count
     assert int(answer.headers["x-ratelimit-reset-tokens"][:-1]) == pytest.approx(60 * spent, abs=59)
+
+
+@streamed_and_not
+@pytest.mark.parametrize(("status", "answers"), [(400, SLOTS), (500, 0)])
+async def test_only_a_failure_of_the_engine_leaves_a_batch_s_schema_suspect(
+    support, engine, stream, status, answers
+):
+    async def fail_the_second(path, body):
+        return Refusal(status) if len(engine.requests) == SLOTS else await asyncio.Future()
+
+    engine.responder = fail_the_second
+    await support.post(CHAT, "triage", n=SLOTS + 1, stream=stream)
+
+    traffic = support.services.engine.traffic
+    assert (traffic.in_flight, traffic.answers["support/triage"]) == ({}, answers)

@@ -6,26 +6,19 @@ import json
 import aiohttp
 
 from spyreform_sidecar.engine.client import EngineClient
-from spyreform_sidecar.engine.queue import Ticket
 from spyreform_sidecar.gateway.admission import Admission
-from spyreform_sidecar.gateway.attempt.replies import (
-    UsageScanner,
-    add_usage,
-    begin_attempt,
-    parse_reply,
-    read_whole,
-)
+from spyreform_sidecar.gateway.attempt.attempt import Attempt
 from spyreform_sidecar.gateway.attempt.retry import next_payload
 from spyreform_sidecar.gateway.attempt.split import SplitAttempt
-from spyreform_sidecar.gateway.attempt.stream import StreamRelay
+from spyreform_sidecar.gateway.attempt.usage import add_usage
 from spyreform_sidecar.gateway.bodies import dump_body
 from spyreform_sidecar.gateway.check.guard import Failure, check_answers
-from spyreform_sidecar.gateway.context import Outcome, Plan, Reply, RequestContext
-from spyreform_sidecar.gateway.errors import ApiError, engine_failed, is_from_engine
-from spyreform_sidecar.gateway.present import EVENT_STREAM, pass_through, present_reply
+from spyreform_sidecar.gateway.context import Plan, Reply, RequestContext
+from spyreform_sidecar.gateway.errors import ApiError
+from spyreform_sidecar.gateway.present import present_reply
 
 
-class Attempts:
+class AttemptLoop:
     def __init__(self, engine: EngineClient, admission: Admission) -> None:
         self._engine = engine
         self._admission = admission
@@ -34,7 +27,7 @@ class Attempts:
         """Raises ApiError, or aiohttp.ClientError if the engine is gone."""
         for text, size in plan.inline_grammars.items():
             self._engine.traffic.sent_inline(text, size)
-        reply, usage = await self._attempt(context, plan), None
+        reply, usage = await self._next_attempt(context, plan).run(), None
         while reply:
             usage = add_usage(usage, reply.usage) if usage else reply.usage
             if (failure := await check_answers(context, plan, reply.answers)) is None:
@@ -57,69 +50,9 @@ class Attempts:
         context.prompt_estimate = context.prompt_tokens // context.attempts
         with contextlib.suppress(aiohttp.ClientError, ApiError):
             context.request_memory.overdraw(len(payload))
-            return await self._attempt(context, plan)
+            return await self._next_attempt(context, plan).run()
         return None
 
-    async def _attempt(self, context: RequestContext, plan: Plan) -> Reply | None:
-        """None if there is nothing to check. The response is then passed on, unless it is a retry's."""
-        if context.slots > 1 and not self._admission.queue.has_room_for(context.slots):
-            return await SplitAttempt(self._engine, self._admission, context, plan).run()
-        engine, exchange = self._engine, context.exchange
-        failed, erred, has_left, reply, stream = False, False, False, None, None
-        ticket = await self._admission.enter(context, plan, context.slots)
-        engine.traffic.entered(plan.schema)
-        try:
-            async with engine.relay(
-                plan.dialect.path, plan.payload, exchange.forwarded_headers()
-            ) as response:
-                failed = response.status >= 500
-                fits = (response.content_length or 0) <= context.answer_memory.limit
-                if not (response.ok if plan.guarded else response.status == 200 and fits):
-                    has_left = True
-                    await self._pass_on(context, plan, ticket, response)
-                    return None
-                begin_attempt(context, plan)
-                # The engine decides, since it also takes "yes" or 1 for `stream: true`.
-                if response.content_type == EVENT_STREAM:
-                    stream = StreamRelay(context, plan)
-                    while data := await response.content.readany():
-                        await stream.feed(data)
-                    reply = stream.end()
-                else:
-                    reply = parse_reply(plan, await read_whole(context, response))
-                if plan.guarded and not reply.answers:
-                    raise engine_failed("sent an answer that cannot be read")
-                return reply
-        except (aiohttp.ClientError, ApiError) as error:
-            failed = not isinstance(error, ApiError) or error.status == 502
-            erred = is_from_engine(error)
-            raise
-        finally:
-            engine.traffic.left(plan.schema, engine_failed=failed)
-            if not has_left:
-                self._admission.leave(context, ticket, *_tokens(plan, reply, stream), erred)
-
-    async def _pass_on(
-        self, context: RequestContext, plan: Plan, ticket: Ticket, response: aiohttp.ClientResponse
-    ) -> None:
-        """An error, or an answer that is too large to keep."""
-        # First, since the engine has finished, and the client may take long to read.
-        estimate = self._admission.leave(context, ticket, None, 0, engine_erred=not response.ok)
-        if context.attempts:
-            return
-        if not response.ok:
-            await pass_through(context.exchange, response)
-            context.outcome = Outcome.ERROR if response.status >= 500 else Outcome.REFUSED
-            return
-        scanner = UsageScanner()
-        await pass_through(context.exchange, response, scanner.feed)
-        self._admission.correct(context, estimate, *plan.dialect.tokens(scanner.usage))
-        context.outcome = Outcome.UNCHECKED
-
-
-def _tokens(plan: Plan, reply: Reply | None, stream: StreamRelay | None) -> tuple[int | None, int]:
-    """Of the prompt and of the answer. A stream that was cut short has no usage, so its pieces count."""
-    usage = reply.usage if reply else stream and stream.transcript.usage
-    if isinstance(usage, dict):
-        return plan.dialect.tokens(usage)
-    return None, stream.transcript.pieces if stream else 0
+    def _next_attempt(self, context: RequestContext, plan: Plan) -> Attempt:
+        fits = context.slots == 1 or self._admission.queue.has_room_for(context.slots)
+        return (Attempt if fits else SplitAttempt)(self._engine, self._admission, context, plan)

@@ -6,7 +6,6 @@ as a request of its own, and the client gets them joined as the engine would hav
 
 import asyncio
 import json
-from collections import Counter
 from typing import Any
 
 import aiohttp
@@ -16,29 +15,20 @@ from pydantic_core import from_json
 from spyreform_sidecar.engine.client import EngineClient
 from spyreform_sidecar.engine.queue import Ticket
 from spyreform_sidecar.gateway.admission import Admission
-from spyreform_sidecar.gateway.attempt.replies import (
-    UNREADABLE,
-    add_usage,
-    begin_attempt,
-    engine_error,
-    parse_reply,
-    read_whole,
-)
+from spyreform_sidecar.gateway.attempt.attempt import Attempt, EngineCall
 from spyreform_sidecar.gateway.attempt.stream import StreamRelay
-from spyreform_sidecar.gateway.bodies import Json, dump_body, is_true, parsed_size
+from spyreform_sidecar.gateway.attempt.usage import add_usage
+from spyreform_sidecar.gateway.bodies import UNREADABLE, Json, dump_body, is_true, parsed_size
 from spyreform_sidecar.gateway.context import Plan, Reply, RequestContext
 from spyreform_sidecar.gateway.dialects.base import DONE, END_OF_EVENT, Part, dump_event, event_data
-from spyreform_sidecar.gateway.errors import ApiError, engine_failed, is_from_engine
+from spyreform_sidecar.gateway.errors import engine_error, engine_failed
 
 
-class SplitAttempt:
+class SplitAttempt(Attempt):
     def __init__(
         self, engine: EngineClient, admission: Admission, context: RequestContext, plan: Plan
     ) -> None:
-        self._engine = engine
-        self._admission = admission
-        self._context = context
-        self._plan = plan
+        super().__init__(engine, admission, context, plan)
         context.request_memory.overdraw(len(plan.payload) + parsed_size(plan.payload))
         body = json.loads(plan.payload)
         self._parts = plan.dialect.split(body)
@@ -49,12 +39,8 @@ class SplitAttempt:
         self._choices: dict[int, bytes] = {}
         """By index. Parsed, logprobs would take many times the memory."""
         self._usage: Json | None = None
-        self._pieces: Counter[int] = Counter()
-        """By each part's index, what it has streamed. One that is cut short has no usage."""
         self._kept_bytes = 0
         self._deferred = 0
-        self._engine_erred = False
-        """On any part, which then cancels the others."""
 
     async def run(self) -> Reply:
         """Raises ApiError, or aiohttp.ClientError if the engine is gone. One failure ends every part."""
@@ -75,7 +61,7 @@ class SplitAttempt:
         choices = [from_json(choice) for _, choice in sorted(self._choices.items())]
         joined = self._envelope | {"choices": choices, "usage": self._usage}
         if not self._stream:
-            return parse_reply(self._plan, dump_body(joined))
+            return self._parse(dump_body(joined))
         await self._stream.feed(END_OF_EVENT.join([dump_event(joined), b"data: " + DONE, b""]))
         return self._stream.end()
 
@@ -90,47 +76,39 @@ class SplitAttempt:
             await self._answer(part, ticket)
 
     async def _answer(self, part: Part, ticket: Ticket) -> None:
-        usage: Json = {}
-        try:
-            with self._engine.traffic.track(self._plan.schema):
-                usage = await self._ask(part)
-            self._usage = add_usage(self._usage, usage)
-        except (*UNREADABLE, LineTooLong):
-            self._engine_erred = True
-            raise engine_failed("sent an answer that cannot be read") from None
-        except (aiohttp.ClientError, ApiError) as error:
-            self._engine_erred |= is_from_engine(error)
-            raise
-        finally:
-            written = usage.get("completion_tokens", self._pieces[part.index])
-            self._admission.leave(
-                self._context, ticket, usage.get("prompt_tokens"), written, self._engine_erred
-            )
+        with self._calling(ticket) as call:
+            try:
+                call.usage = await self._ask(part, call)
+                self._usage = add_usage(self._usage, call.usage)
+            except (*UNREADABLE, LineTooLong):
+                raise engine_failed("sent an answer that cannot be read") from None
 
-    async def _ask(self, part: Part) -> Json:
+    async def _ask(self, part: Part, call: EngineCall) -> Json:
         """Returns what the part adds to the usage."""
-        headers = self._context.exchange.forwarded_headers()
-        async with self._engine.relay(self._plan.dialect.path, dump_body(part.body), headers) as response:
+        async with await self._send(dump_body(part.body)) as response:
             if not response.ok:
                 raise engine_error((await response.json(content_type=None))["error"])
-            usage = await (
-                self._relay(part, response, self._stream) if self._stream else self._keep(part, response)
-            )
+            if self._stream:
+                usage = await self._relay_part(part, response, self._stream, call)
+            else:
+                usage = await self._keep_part(part, response)
         if part.repeats_prompt:
             written = usage["completion_tokens"]
             usage |= {"prompt_tokens": 0, "total_tokens": written}
             usage.pop("prompt_tokens_details", None)
         return usage
 
-    async def _keep(self, part: Part, response: aiohttp.ClientResponse) -> Json:
-        raw = await read_whole(self._context, response)
+    async def _keep_part(self, part: Part, response: aiohttp.ClientResponse) -> Json:
+        raw = await self._read_whole(response)
         self._kept_bytes += len(raw)
         self._context.answer_memory.keep_answer(self._kept_bytes)
         whole = self._in_place(part, from_json(raw))
         self._choices |= {choice["index"]: dump_body(choice) for choice in whole["choices"]}
         return dict(whole["usage"])
 
-    async def _relay(self, part: Part, response: aiohttp.ClientResponse, stream: StreamRelay) -> Json:
+    async def _relay_part(
+        self, part: Part, response: aiohttp.ClientResponse, stream: StreamRelay, call: EngineCall
+    ) -> Json:
         usage: Any = None
         while line := await response.content.readline(max_line_length=self._context.answer_memory.limit):
             if (data := event_data(line).strip()) == DONE:
@@ -141,7 +119,7 @@ class SplitAttempt:
                 async with self._writing:
                     before = stream.transcript.pieces
                     await stream.feed(dump_event(event) + END_OF_EVENT)
-                    self._pieces[part.index] += stream.transcript.pieces - before
+                    call.pieces += stream.transcript.pieces - before
             else:
                 usage = event["usage"]
         raise engine_failed("ended the stream before the answer")
@@ -152,7 +130,7 @@ class SplitAttempt:
             raise engine_error(error)
         if not self._envelope:
             self._envelope = response | {"choices": []}
-            begin_attempt(self._context, self._plan)
+            self._count_attempt()
         for choice in response["choices"]:
             choice["index"] += part.index
         return response | {"created": self._envelope["created"]}

@@ -4,7 +4,7 @@ from collections import deque
 
 from pydantic_core import from_json
 
-from spyreform_sidecar.gateway.attempt.replies import UNREADABLE, engine_error
+from spyreform_sidecar.gateway.bodies import UNREADABLE
 from spyreform_sidecar.gateway.connection import WRITE_BYTES
 from spyreform_sidecar.gateway.context import Plan, Reply, RequestContext, UnsentEvents
 from spyreform_sidecar.gateway.dialects.base import (
@@ -17,7 +17,7 @@ from spyreform_sidecar.gateway.dialects.base import (
     dump_event,
     event_data,
 )
-from spyreform_sidecar.gateway.errors import engine_failed
+from spyreform_sidecar.gateway.errors import engine_error, engine_failed
 from spyreform_sidecar.gateway.present import present_events
 
 

@@ -2,18 +2,16 @@
 
 from pydantic_core import from_json
 
-from spyreform_sidecar.gateway.bodies import Json, dump_body, objects
+from spyreform_sidecar.gateway.bodies import UNREADABLE, Json, dump_body, objects
 from spyreform_sidecar.gateway.dialects.base import dump_event, event_data
 
 _LAST_EVENTS = tuple(b"event: response.%b\n" % each for each in (b"completed", b"incomplete", b"failed"))
-_NOT_A_RESPONSE = (ValueError, LookupError, TypeError, AttributeError)
-"""An answer without a constraint is passed on even if it cannot be read."""
 
 
 def restate_answer(answer: bytes, text_format: bytes) -> bytes:
     try:
         return dump_body(response) if _restate(response := from_json(answer), text_format) else answer
-    except _NOT_A_RESPONSE:
+    except UNREADABLE:  # An answer without a constraint is passed on all the same.
         return answer
 
 
@@ -23,7 +21,7 @@ def restate_event(event: bytes, text_format: bytes) -> bytes:
     try:
         parsed = from_json(event_data(event))
         return dump_event(parsed) if _restate(parsed["response"], text_format) else event
-    except _NOT_A_RESPONSE:
+    except UNREADABLE:
         return event
 
 

@@ -26,7 +26,7 @@ async def relay_tokens(
 ) -> None:
     payload = await _payload(exchange, context, services)
     admission.acquire(context, 1, spends_tokens=False)
-    async with services.engine.relay(exchange.path, payload, exchange.forwarded_headers()) as response:
+    async with await services.engine.relay(exchange.path, payload, exchange.forwarded_headers()) as response:
         await pass_through(exchange, response)
 
 
