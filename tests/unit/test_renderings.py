@@ -11,7 +11,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from spyreform.xml_mapping import NotXmlError, require_xml_can_carry
-from spyreform_sidecar.gateway.check.rendering import Rendering, RenderingCheck
+from spyreform_sidecar.gateway.check.rendering import RenderFormat, RenderingCheck
 from spyreform_sidecar.gateway.output import Cause, ModelOutput
 
 AWKWARD = [
@@ -85,7 +85,7 @@ any_texts = st.sampled_from(AWKWARD) | st.text()
 @seeded
 @given(values(any_texts, any_texts))
 async def test_yaml_reads_the_same_under_both_versions(text):
-    written = await rendered(Rendering.YAML, text)
+    written = await rendered(RenderFormat.YAML, text)
 
     assert typed(yaml.load(written, Yaml11)) == typed(json.loads(text, parse_float=exact))
     assert typed(ruamel.yaml.YAML(typ="safe", pure=True).load(written)) == typed(json.loads(text))
@@ -95,21 +95,21 @@ async def test_yaml_reads_the_same_under_both_versions(text):
 @seeded
 @given(values(st.sampled_from(AWKWARD), st.sampled_from(["a", "item", "type", "größe", "名前", "_a.b-1"])))
 async def test_xml_reads_the_same(text):
-    written = await rendered(Rendering.XML, text)
+    written = await rendered(RenderFormat.XML, text)
     assert typed(from_xml(ElementTree.fromstring(written))) == typed(json.loads(text, parse_float=exact))
 
 
 @seeded
 @given(any_texts, any_texts)
 async def test_any_other_key_or_text_is_carried_or_refused(key, text):
-    written = await rendered(Rendering.XML, json.dumps({key: text}))
+    written = await rendered(RenderFormat.XML, json.dumps({key: text}))
     if isinstance(written, str):
         assert from_xml(ElementTree.fromstring(written)) == {key: text}
     else:
         assert written.cause is Cause.UNRENDERABLE
 
 
-@pytest.mark.parametrize("rendering", Rendering)
+@pytest.mark.parametrize("rendering", RenderFormat)
 async def test_a_number_keeps_its_digits(rendering):
     assert "12.50" in await rendered(rendering, '{"price": 12.50}')
 

@@ -14,4 +14,6 @@ async def test_a_worker_that_runs_out_of_memory_in_rust_ends(monkeypatch, backtr
 
     async with ValidationWorkers().pool as pool:
         with pytest.raises(LimitExceededError):
-            await pool.call([Kind.JSON, json.dumps(many_errors), json.dumps([{}] * 2900)])
+            await pool.call(
+                {"kind": Kind.JSON, "text": json.dumps(many_errors), "output": json.dumps([{}] * 2900)}
+            )

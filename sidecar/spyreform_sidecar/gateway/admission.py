@@ -3,11 +3,11 @@
 import math
 import time
 from collections import Counter
-from dataclasses import dataclass
 
 from spyreform_sidecar.engine.queue import QueueFullError, Ticket
 from spyreform_sidecar.gateway.context import Plan, RequestContext
 from spyreform_sidecar.gateway.errors import ApiError
+from spyreform_sidecar.gateway.token_buckets import TokenBuckets
 from spyreform_sidecar.services import Services
 
 RETRY_SECONDS = 1
@@ -17,25 +17,12 @@ _REMAINING = "x-ratelimit-remaining-tokens"
 _RESET = "x-ratelimit-reset-tokens"
 
 
-@dataclass(slots=True)
-class _Budget:
-    """A token bucket that holds a minute's worth. An answer's length is not known ahead, so it can owe."""
-
-    spent: float = 0
-    at: float = 0
-
-    def remaining(self, limit: int) -> float:
-        now = time.monotonic()
-        self.spent, self.at = max(0, self.spent - (now - self.at) * limit / 60), now
-        return limit - self.spent
-
-
 class Admission:
     def __init__(self, services: Services) -> None:
         self.taken: Counter[str] = Counter()
         """By tenant, what counts against `maxConcurrentRequests`."""
         self._table, self.queue, self._state = services.table, services.queue, services.state
-        self._budgets: dict[str, _Budget] = {}
+        self._budgets = TokenBuckets()
 
     def acquire(self, context: RequestContext, count: int, *, spends_tokens: bool = True) -> None:
         """A request counts once for each answer that it asks for. Raises ApiError."""
@@ -150,15 +137,13 @@ class Admission:
     def _spend(self, context: RequestContext, tokens: float) -> float:
         """Returns what remains, and says it in the answer's headers unless those have gone."""
         limit = context.token_budget
-        budget = self._budgets.get(context.tenant) or self._budgets.setdefault(context.tenant, _Budget())
-        remaining = budget.remaining(limit) - tokens
-        budget.spent += tokens
+        spent = self._budgets.spend(context.tenant, tokens, limit / 60)
         context.exchange.headers |= {
             _LIMIT: str(limit),
-            _REMAINING: str(max(0, int(remaining))),
-            _RESET: f"{math.ceil(budget.spent * 60 / limit)}s",
+            _REMAINING: str(max(0, int(limit - spent))),
+            _RESET: f"{math.ceil(spent * 60 / limit)}s",
         }
-        return remaining
+        return limit - spent
 
 
 def _over_share(error: QueueFullError) -> ApiError:

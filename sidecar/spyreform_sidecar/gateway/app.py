@@ -23,7 +23,6 @@ from spyreform_sidecar.gateway.local_exchange import LocalExchange
 from spyreform_sidecar.gateway.memory import MemoryBudget, Reservation
 from spyreform_sidecar.gateway.plan.inline import InlineGate
 from spyreform_sidecar.gateway.plan.planner import Planner
-from spyreform_sidecar.gateway.plan.tools import ToolPlanner
 from spyreform_sidecar.gateway.present import pass_through, present_error
 from spyreform_sidecar.gateway.read import read_request
 from spyreform_sidecar.gateway.routes.engine_load import LOAD_ROUTE, EngineLoad
@@ -56,8 +55,7 @@ class Gateway:
         self.guard = Guard(services, compiler_slot)
         self._inline = InlineGate(services, self.guard, compiler_slot)
         self._admission = Admission(services)
-        tools = ToolPlanner(self._inline, services.analyzer)
-        self._planner = Planner(services, self.guard, self._inline, tools, self._admission)
+        self._planner = Planner(services, self.guard, self._inline, self._admission)
         self._attempts = AttemptLoop(services.engine, self._admission)
         self._load = EngineLoad(services.engine, services.queue)
         self._log = AccessLog()
@@ -84,7 +82,7 @@ class Gateway:
         exchange, dialect = LocalExchange(), DIALECTS[Chat.path]
         context = RequestContext(exchange, Reservation(self.memory), Reservation(self.memory))
         context.candidate, context.authenticated = candidate, self._identities is not None
-        context.tenant = context.request_memory.tenant = context.answer_memory.tenant = candidate.namespace
+        context.belongs_to(candidate.namespace)
         body = {
             "model": (await self._services.engine.models())[0]["id"],
             "messages": messages,

@@ -65,6 +65,9 @@ class RequestContext:
     prompt_tokens: int = 0
     completion_tokens: int = 0
 
+    def belongs_to(self, tenant: str) -> None:
+        self.tenant = self.request_memory.tenant = self.answer_memory.tenant = tenant
+
 
 @dataclass(slots=True)
 class Request:

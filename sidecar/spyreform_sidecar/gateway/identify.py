@@ -87,6 +87,5 @@ def identify(context: RequestContext, identities: Identities) -> None:
     presented = [token.strip()] if scheme.lower() == "bearer" else []
     if key := headers.get("x-api-key"):
         presented.append(key)
-    tenant = identities.tenant([each.encode(errors="surrogateescape") for each in presented])
-    context.tenant = context.request_memory.tenant = context.answer_memory.tenant = tenant
+    context.belongs_to(identities.tenant([each.encode(errors="surrogateescape") for each in presented]))
     context.authenticated = True

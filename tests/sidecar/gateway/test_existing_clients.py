@@ -9,8 +9,8 @@ from spyreform.constraint import Kind
 from spyreform.findings import Finding
 from spyreform.verdict import EngineConstraint, Policy, Verdict
 from spyreform_sidecar.analysis.pool import CompilerUnavailable
-from spyreform_sidecar.gateway.errors import ApiError
-from spyreform_sidecar.gateway.plan import compile_quota, inline
+from spyreform_sidecar.gateway import token_buckets
+from spyreform_sidecar.gateway.plan import inline
 from spyreform_sidecar.settings import Limits
 from tests.harness.gateway import CHAT, COMPLETIONS, MESSAGES, RESPONSES, ROUTES, TRIAGE, request_for, until
 from tests.scripted_engine import Reply
@@ -216,29 +216,33 @@ async def test_an_absent_compiler_is_no_verdict(rig, engine, analyzer):
 
 async def test_new_inline_schemas_have_a_quota_of_compile_time(support, billing, engine, analyzer):
     anything = EngineConstraint(kind=Kind.REGEX, text=".+")
-    analyzer.outcome = Verdict(engine=anything, compile_seconds=compile_quota.BURST_SECONDS * 0.6)
+    analyzer.outcome = Verdict(engine=anything, compile_seconds=inline.COMPILE_BURST_SECONDS * 0.6)
 
     *admitted, refused = [await support.post(guided_regex=f".+|{n}") for n in range(3)]
 
     assert [answer.status for answer in admitted] == [200, 200]
     assert refused.refusal == (429, "compile_quota")
-    assert 0 < int(refused.headers["Retry-After"]) <= 0.2 * compile_quota.BURST_SECONDS / compile_quota.SHARE
+    assert (
+        0 < int(refused.headers["Retry-After"]) <= 0.2 * inline.COMPILE_BURST_SECONDS / inline.COMPILE_SHARE
+    )
     assert (await support.post(guided_regex=".+|0")).status == 200
     assert (await support.post(CHAT, "triage")).status == 200
     assert (await billing.post(guided_regex=".+|2")).status == 200
 
 
-def test_compile_time_comes_back(monkeypatch):
+async def test_compile_time_comes_back(support, engine, analyzer, monkeypatch):
     clock = SimpleNamespace(monotonic=lambda: 0)
-    monkeypatch.setattr(compile_quota, "time", clock)
-    quota = compile_quota.CompileQuota()
-    quota.charge("team", compile_quota.BURST_SECONDS + 10)
-    with pytest.raises(ApiError) as refusal:
-        quota.require("team")
+    monkeypatch.setattr(token_buckets, "time", clock)
+    anything = EngineConstraint(kind=Kind.REGEX, text=".+")
+    analyzer.outcome = Verdict(engine=anything, compile_seconds=inline.COMPILE_BURST_SECONDS + 10)
+    await support.post(guided_regex=".+|0")
+    wait = int((await support.post(guided_regex=".+|1")).headers["Retry-After"])
 
-    clock.monotonic = lambda: refusal.value.retry_after
-    quota.require("team")
-    assert refusal.value.retry_after == 10 / compile_quota.SHARE
+    clock.monotonic = lambda: wait - 1
+    assert (await support.post(guided_regex=".+|1")).refusal == (429, "compile_quota")
+    clock.monotonic = lambda: wait
+    assert (await support.post(guided_regex=".+|1")).status == 200
+    assert wait == 10 / inline.COMPILE_SHARE
 
 
 @pytest.mark.parametrize("route", ROUTES)

@@ -10,16 +10,16 @@ from spyreform.xml_mapping import NotXmlError, to_xml
 from spyreform_sidecar.gateway.output import Cause, Check, Fault, ModelOutput
 
 
-class Rendering(StrEnum):
+class RenderFormat(StrEnum):
     YAML = "yaml"
     XML = "xml"
 
 
-_WRITERS = {Rendering.YAML: to_yaml, Rendering.XML: to_xml}
+_WRITERS = {RenderFormat.YAML: to_yaml, RenderFormat.XML: to_xml}
 
 
 class RenderingCheck(Check):
-    def __init__(self, rendering: Rendering) -> None:
+    def __init__(self, rendering: RenderFormat) -> None:
         self._write = _WRITERS[rendering]
 
     async def run(self, output: ModelOutput) -> Fault | None:

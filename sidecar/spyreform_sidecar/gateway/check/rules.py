@@ -62,13 +62,12 @@ class RuleCheck(Check):
     async def _in_a_worker(self, output: ModelOutput, first: int) -> list[str | None]:
         """For one rule or more. Other tenants get their turn before the rest."""
         sources = [each.rule for each in self.validations[first:]]
-        request = [self.constraint.kind, self.constraint.text, output.text, sources]
         try:
-            async with self._workers.slots.slot(output.tenant):
-                reasons: list[str | None] = await self._workers.pool.call(request)
+            return list(
+                await self._workers.call(output.tenant, self.constraint, output=output.text, rules=sources)
+            )
         except (LimitExceededError, WorkerError):
             return [TOO_COSTLY] * len(sources)
-        return reasons
 
 
 class RuleCache:

@@ -5,6 +5,7 @@ import math
 import time
 from collections import OrderedDict
 from functools import cached_property
+from typing import Any
 
 from spyreform.constraint import Constraint
 from spyreform.findings import ConstraintError
@@ -122,11 +123,15 @@ class ValidationWorkers:
         # A tenant holds one worker at most, so its slow patterns leave another for everyone else.
         self.slots = FairSemaphore(WORKERS)
 
+    async def call(self, tenant: str, constraint: Constraint, **request: Any) -> Any:
+        """Raises LimitExceededError or WorkerError."""
+        async with self.slots.slot(tenant):
+            return await self.pool.call({"kind": constraint.kind, "text": constraint.text, **request})
+
     async def validate(self, constraint: Constraint, text: str | None, tenant: str) -> Fault | None:
         """Without a text, a worker only builds the validator."""
         try:
-            async with self.slots.slot(tenant):
-                reply = await self.pool.call([constraint.kind, constraint.text, text])
+            reply = await self.call(tenant, constraint, output=text)
         except (LimitExceededError, WorkerError):
             return _TOO_COSTLY
         if reply is None:

@@ -1,4 +1,4 @@
-"""The process that validates the outputs that would take too long on the event loop."""
+"""The process that runs the validators and rules that would take too long on the event loop."""
 
 from dataclasses import asdict
 from functools import lru_cache
@@ -6,30 +6,51 @@ from typing import Any
 
 from spyreform.constraint import Constraint, Kind
 from spyreform.findings import ConstraintError
+from spyreform.rules import Expression, parse_answer
+from spyreform.rules.expression import TOO_COSTLY
+from spyreform.rules.meter import MAX_COST, CostExceededError, Meter
 from spyreform.validation import OutputValidator
 from spyreform_runtime.worker import serve
-from spyreform_sidecar.gateway.check.rules_in_worker import run_rules
+
+COST_OF_A_TURN = MAX_COST // 5
+
+_validator = lru_cache(maxsize=8)(OutputValidator)
+_expression = lru_cache(maxsize=32)(Expression)
 
 
-@lru_cache(maxsize=8)
-def _validator(kind: str, text: str) -> OutputValidator:
-    return OutputValidator(Constraint(kind=Kind(kind), text=text))
+def handle(request: dict[str, Any]) -> Any:
+    constraint, output = Constraint(kind=Kind(request["kind"]), text=request["text"]), request["output"]
+    if "rules" in request:
+        return _run_rules(constraint, output, request["rules"])
+    return _validate(constraint, output)
 
 
-def validate(request: list[Any]) -> dict[str, Any] | None:
+def _validate(constraint: Constraint, output: str | None) -> dict[str, Any] | None:
     """The violation, which is empty for a valid output. None if no validator can be built."""
-    kind, text, output = request
     try:
-        validator = _validator(kind, text)
+        validator = _validator(constraint)
         violation = None if output is None else validator.check(output)
     except ConstraintError:
         return None
     return asdict(violation) if violation else {}
 
 
-def handle(request: list[Any]) -> Any:
-    """A fourth item asks for rules to be run."""
-    return run_rules(*request) if len(request) == 4 else validate(request)
+def _run_rules(constraint: Constraint, output: str, sources: list[str]) -> list[str | None]:
+    """Why each of the first few rules fails, or None. It stops once it has had its turn."""
+    reasons: list[str | None] = []
+    spent = 0
+    try:
+        value = parse_answer(output, constraint)
+        for source in sources:
+            expression, meter = _expression(source, constraint), Meter(MAX_COST)
+            reasons.append(expression.metered_failure(value, meter))
+            if (spent := spent + MAX_COST - meter.left + 50 * len(source)) >= COST_OF_A_TURN:
+                break
+    except CostExceededError:
+        reasons.append(TOO_COSTLY)
+    except ValueError as error:
+        reasons.append(f"it cannot be evaluated: {error}")
+    return reasons
 
 
 if __name__ == "__main__":

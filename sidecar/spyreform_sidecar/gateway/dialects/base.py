@@ -151,14 +151,14 @@ class Dialect(ABC):
     reports_aborts: ClassVar[bool] = True
     stores_responses: ClassVar[bool] = False
 
-    def respell(self, body: Json) -> bool:
+    def normalize(self, body: Json) -> bool:
         """Rewrites what the API allows and the engine would refuse or misread.
 
         Returns whether there was any. Raises ApiError if the engine has no way to say it.
         """
         return False
 
-    def answering(self, body: Json) -> "Dialect":
+    def for_request(self, body: Json) -> "Dialect":
         """The dialect for one request, which keeps what the answer must repeat and the engine is not sent."""
         return self
 

@@ -86,7 +86,7 @@ class Chat(_Choices):
     path = "/v1/chat/completions"
     limit_fields = ("max_tokens", "max_completion_tokens")
 
-    def respell(self, body: Json) -> bool:
+    def normalize(self, body: Json) -> bool:
         match body.get("tool_choice"):
             case {"type": "allowed_tools", **choice}:
                 keep_allowed_tools(body, choice.get("allowed_tools"), _function_name)

@@ -32,13 +32,13 @@ class MessagesOverChat(Chat):
         return to_json(_message(completion) | {"content": content} | _stop(choice, has_calls=bool(calls)))
 
     def transcript(self) -> Transcript:
-        return _Translator()
+        return _MessagesOverChatTranscript()
 
     def error_event(self, error: ApiError) -> bytes:
         return sse_event(error.anthropic_envelope())
 
 
-class _Translator(ChoicesTranscript):
+class _MessagesOverChatTranscript(ChoicesTranscript):
     def __init__(self) -> None:
         super().__init__()
         self._started = False

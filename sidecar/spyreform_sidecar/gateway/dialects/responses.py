@@ -23,7 +23,7 @@ from spyreform_sidecar.gateway.dialects.base import (
 )
 from spyreform_sidecar.gateway.dialects.calls import CallFormat
 from spyreform_sidecar.gateway.dialects.responses_calls import ResponsesCallParser
-from spyreform_sidecar.gateway.dialects.responses_input import respell_input
+from spyreform_sidecar.gateway.dialects.responses_input import normalize_input
 from spyreform_sidecar.gateway.dialects.responses_result import restate_answer, restate_event
 from spyreform_sidecar.gateway.errors import ApiError, unsupported
 
@@ -41,18 +41,18 @@ class Responses(Dialect):
     def __init__(self, text_format: bytes = b"") -> None:
         self._text_format = text_format
 
-    def respell(self, body: Json) -> bool:
+    def normalize(self, body: Json) -> bool:
         nulls = [name for name in _NOT_NULL_IN_ENGINE if name in body and body[name] is None]
         for name in nulls:
             del body[name]
-        changed = respell_input(body.get("input")) or bool(nulls)
+        changed = normalize_input(body.get("input")) or bool(nulls)
         match body.get("tool_choice"):
             case {"type": "allowed_tools"} as choice:
                 keep_allowed_tools(body, choice, _function_name)
                 return True
         return changed
 
-    def answering(self, body: Json) -> Dialect:
+    def for_request(self, body: Json) -> Dialect:
         match body.get("text"):
             case {"format": dict(text_format)}:
                 return Responses(dump_body(text_format))

@@ -6,7 +6,7 @@ from spyreform_sidecar.gateway.bodies import Json, objects
 from spyreform_sidecar.gateway.errors import unsupported
 
 
-def respell_input(items: Any) -> bool:
+def normalize_input(items: Any) -> bool:
     """Returns whether it changed any. Raises ApiError."""
     changed = False
     for item in objects(items):

@@ -9,7 +9,7 @@ from typing import Any
 from spyreform.constraint import Constraint, Kind
 from spyreform.verdict import EngineConstraint
 from spyreform.xml_mapping import NotXmlError, require_xml_can_carry
-from spyreform_sidecar.gateway.check.rendering import Rendering, RenderingCheck
+from spyreform_sidecar.gateway.check.rendering import RenderFormat, RenderingCheck
 from spyreform_sidecar.gateway.errors import ApiError
 from spyreform_sidecar.gateway.output import Check
 from spyreform_sidecar.gateway.plan.constraints import RENDER
@@ -36,11 +36,11 @@ class AnswerFormat:
     def may_be_object(self) -> bool:
         return bool(self.root) and "object" in (self.root["type"] or "object")
 
-    def rendered(self, rendering: Rendering) -> "AnswerFormat":
+    def rendered(self, rendering: RenderFormat) -> "AnswerFormat":
         """Raises ApiError."""
         if self.constraint.kind is not Kind.JSON:
             raise cannot_render(f"the answer to a {self.constraint.kind} is not JSON")
-        if rendering is Rendering.XML and self._not_for_xml:
+        if rendering is RenderFormat.XML and self._not_for_xml:
             raise cannot_render(self._not_for_xml)
         return replace(self, checks=(*self.checks, RenderingCheck(rendering)))
 

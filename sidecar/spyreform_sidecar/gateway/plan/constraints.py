@@ -9,7 +9,7 @@ from spyreform.api.schema import MAX_TEXT_LENGTH
 from spyreform.constraint import Constraint, Kind
 from spyreform.documents import compact_json
 from spyreform_sidecar.gateway.bodies import Json
-from spyreform_sidecar.gateway.check.rendering import Rendering
+from spyreform_sidecar.gateway.check.rendering import RenderFormat
 from spyreform_sidecar.gateway.errors import ApiError, conflict, invalid_field, unsupported
 
 ANY_OBJECT = Constraint(kind=Kind.JSON, text='{"type":"object"}')
@@ -79,7 +79,7 @@ class RequestedConstraints:
     names: dict[str, str] = field(default_factory=dict)
     """References, by the field that holds them."""
     inline: list[InlineConstraint] = field(default_factory=list)
-    rendering: Rendering | None = None
+    rendering: RenderFormat | None = None
 
     def add_name(self, param: str, name: Any) -> None:
         if not isinstance(name, str):
@@ -133,9 +133,9 @@ def _read_structured_outputs(options: Any, requested: RequestedConstraints) -> N
         if key == "name":
             requested.add_name("structured_outputs.name", value)
         elif key == "render":
-            if value not in ("json", *Rendering):
-                raise invalid_field(RENDER, f"one of json, {', '.join(Rendering)}")
-            requested.rendering = None if value == "json" else Rendering(value)
+            if value not in ("json", *RenderFormat):
+                raise invalid_field(RENDER, f"one of json, {', '.join(RenderFormat)}")
+            requested.rendering = None if value == "json" else RenderFormat(value)
         elif key in _KINDS:
             requested.inline.append(InlineConstraint(f"structured_outputs.{key}", _KINDS[key], value))
         elif key == "json_object":

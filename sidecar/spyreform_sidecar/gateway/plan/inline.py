@@ -1,6 +1,7 @@
 """Applies `inlineSchemas` to the constraints that requests spell out."""
 
 import asyncio
+import math
 import time
 from collections import defaultdict
 from collections.abc import Sequence
@@ -15,14 +16,17 @@ from spyreform_sidecar.gateway.check.guard import Guard
 from spyreform_sidecar.gateway.context import Plan, RequestContext
 from spyreform_sidecar.gateway.errors import ApiError
 from spyreform_sidecar.gateway.output import Check
-from spyreform_sidecar.gateway.plan.compile_quota import CompileQuota
 from spyreform_sidecar.gateway.plan.inline_cache import InlineCache
 from spyreform_sidecar.gateway.plan.names import SchemaView
+from spyreform_sidecar.gateway.token_buckets import TokenBuckets
 from spyreform_sidecar.services import Services
 
 MAX_QUEUED = 16
 """For each tenant."""
 RETRY_SECONDS = 2
+COMPILE_BURST_SECONDS = 120
+COMPILE_SHARE = 0.25
+"""Of the compiler's time, and so of the engine's, for a tenant that has spent its burst."""
 
 _Compiles = dict[tuple[str, str, Policy], asyncio.Task[Verdict | None]]
 
@@ -32,7 +36,7 @@ class InlineGate:
         self._services = services
         self._compiler_slot = compiler_slot
         self._cache = InlineCache(guard, services.limits)
-        self._quota = CompileQuota()
+        self._compile_time = TokenBuckets()
         self._queues: defaultdict[str, _Compiles] = defaultdict(dict)
 
     async def close(self) -> None:
@@ -78,8 +82,8 @@ class InlineGate:
         plan.inline_grammars = {joined.text: size}
         key, policy = Constraint(kind=joined.kind, text=joined.text), self._services.table.policy
         if not self._cache.get(context.tenant, key).analyzed:
-            self._quota.require(context.tenant)
-            self._quota.charge(context.tenant, seconds)
+            self._require_compile_time(context.tenant)
+            self._compile_time.spend(context.tenant, seconds, COMPILE_SHARE)
             self._cache.remember(context.tenant, key, policy, Verdict())
             await self._services.warmer.warm_inline(
                 Verdict(engine=joined, compile_seconds=seconds, grammar_bytes=size)
@@ -105,7 +109,7 @@ class InlineGate:
             return analyzed[1]
         compiles, key = self._queues[tenant], (constraint.kind, constraint.text, policy)
         if key not in compiles:
-            self._quota.require(tenant)
+            self._require_compile_time(tenant)
             if len(compiles) >= MAX_QUEUED:
                 message = (
                     f"{MAX_QUEUED} new inline schemas are waiting for the compiler. Named ones never wait."
@@ -119,13 +123,22 @@ class InlineGate:
             raise ApiError(503, "compiler_unavailable", message, retry_after=RETRY_SECONDS)
         return verdict
 
+    def _require_compile_time(self, tenant: str) -> None:
+        if (owed := self._compile_time.spend(tenant, 0, COMPILE_SHARE) - COMPILE_BURST_SECONDS) > 0:
+            message = (
+                "The tenant's new inline schemas have used up their compile time. "
+                "Send the same ones again, or register them and call them by name."
+            )
+            raise ApiError(429, "compile_quota", message, retry_after=math.ceil(owed / COMPILE_SHARE))
+
     async def _compile(self, tenant: str, constraint: Constraint, policy: Policy) -> Verdict | None:
         try:
             async with self._compiler_slot.slot(tenant):
                 started = time.monotonic()
                 verdict = await self._services.analyzer.verdict(Definition(constraint=constraint), policy)
                 # A rejected schema reports no time, however long it took.
-                self._quota.charge(tenant, max(verdict.compile_seconds, time.monotonic() - started))
+                seconds = max(verdict.compile_seconds, time.monotonic() - started)
+                self._compile_time.spend(tenant, seconds, COMPILE_SHARE)
         except CompilerUnavailable:
             return None
         await self._services.warmer.warm_inline(verdict)

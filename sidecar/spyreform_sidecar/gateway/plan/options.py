@@ -18,6 +18,19 @@ _DEFEAT_ANY_CONSTRAINT = {
 _STOPS = ("stop", "stop_sequences")
 
 
+def normalize(request: Request, dialect: Dialect) -> None:
+    """Rewrites what the APIs allow and vLLM refuses."""
+    body = request.body
+    request.edited |= dialect.normalize(body)
+    if body.get("top_p") == 0:  # It means the likeliest token alone.
+        body["top_p"], request.edited = LEAST_TOP_P, True
+    if body.get("tools") == []:
+        del body["tools"]
+        if not _requires_a_call(body):
+            body.pop("tool_choice", None)
+        request.edited = True
+
+
 def take_priority(request: Request) -> int:
     """It is for our queue. The engine's would put it before other tenants' requests."""
     if request.body.get("priority") is None:
@@ -26,22 +39,6 @@ def take_priority(request: Request) -> int:
     del request.body["priority"]
     request.edited = True
     return min(max(-LAST_PRIORITY, priority), LAST_PRIORITY)
-
-
-def raise_zero_top_p(request: Request) -> None:
-    """Both APIs take 0 for the likeliest token alone. vLLM refuses it."""
-    if request.body.get("top_p") == 0:
-        request.body["top_p"], request.edited = LEAST_TOP_P, True
-
-
-def drop_empty_tools(request: Request) -> None:
-    """vLLM refuses an empty list, and a choice without one."""
-    if request.body.get("tools") != []:
-        return
-    del request.body["tools"]
-    if not _requires_a_call(request.body):
-        request.body.pop("tool_choice", None)
-    request.edited = True
 
 
 def _requires_a_call(body: Json) -> bool:

@@ -7,7 +7,7 @@ from spyreform.verdict import EngineConstraint
 from spyreform_sidecar.gateway.admission import Admission
 from spyreform_sidecar.gateway.bodies import dump_body, parsed_size, whole_number
 from spyreform_sidecar.gateway.check.guard import Guard
-from spyreform_sidecar.gateway.check.rendering import Rendering
+from spyreform_sidecar.gateway.check.rendering import RenderFormat
 from spyreform_sidecar.gateway.context import INLINE, PLAIN, Plan, Request, RequestContext
 from spyreform_sidecar.gateway.dialects.base import Dialect
 from spyreform_sidecar.gateway.dialects.choices import Completions
@@ -36,61 +36,30 @@ _FORMAT_FIELDS = {"response_format", "output_format", "text.format", "output_con
 
 
 class Planner:
-    def __init__(
-        self,
-        services: Services,
-        guard: Guard,
-        inline: InlineGate,
-        tools: ToolPlanner,
-        admission: Admission,
-    ) -> None:
+    def __init__(self, services: Services, guard: Guard, inline: InlineGate, admission: Admission) -> None:
         self._admission = admission
         self._services = services
         self._guard = guard
         self._inline = inline
-        self._tools = tools
         self._named: WeakKeyDictionary[ServedSchema, NamedSchema] = WeakKeyDictionary()
 
     async def plan(self, context: RequestContext, dialect: Dialect, request: Request) -> Plan:
         """Raises ApiError."""
-        body, dialect, engine = request.body, dialect.answering(request.body), self._services.engine
-        request.edited |= dialect.respell(body)
-        options.raise_zero_top_p(request)
-        options.drop_empty_tools(request)
+        body, dialect, engine = request.body, dialect.for_request(request.body), self._services.engine
+        options.normalize(request, dialect)
         priority = options.take_priority(request)
         if context.authenticated:
             isolate(request, dialect, context.tenant)
-        reference = await take_model_reference(body, engine)
-        if request.edited and reference is None:
-            # It may need no other edit, and its constraints are still where the client put them.
-            request.raw, request.edited = dump_body(body), False
-        requested = take_constraints(body)
-        if requested.inline or "tools" in body:  # It may have to wait for the compiler.
-            context.request_memory.overdraw(2 * len(request.raw) + parsed_size(request.raw))
-        if reference is not None:
-            requested.names["model"] = reference
-        options.refuse_what_harms_others(body, constrained=bool(requested.names or requested.inline))
+        requested = await self._take_constraints(context, request)
         forced = options.forced_tools(dialect, body, by_name=bool(requested.names))
         plan = Plan(dialect, must_call=bool(forced), priority=priority)
         unlimited = isinstance(dialect, Messages) and await drop_unreachable_limit(body, engine)
 
-        answer = None
-        if requested.names:
-            entry = context.candidate or _named_entry(SchemaView(self._services.table, context), requested)
-            answer = self._plan_named(context, plan, request, entry)
-        else:
-            context.schema = INLINE if requested.inline else PLAIN
-        # Before any compile, and after the name: without keys, that says whose request it is.
-        self._admission.acquire(context, dialect.answers_wanted(body))
-        if context.token_budget:
-            context.prompt_estimate = await estimate_prompt(request.raw, engine)
-        if requested.names and dialect.path == Completions.path and not dialect.limit_field(body):
-            await set_token_limit(body, engine)
-        if requested.inline and not requested.names:
-            answer = await self._plan_inline(context, plan, request, requested)
-        if requested.rendering:
-            answer = _plan_rendering(plan, request, answer, requested.rendering)
-        grammar = await self._tools.plan(context, plan, request, forced, answer) if "tools" in body else None
+        answer = await self._plan_answer(context, plan, request, requested)
+        grammar = None
+        if "tools" in body:
+            tools = ToolPlanner(self._inline, self._services.analyzer, context, plan)
+            grammar = await tools.plan(request, forced, answer)
         if answer:
             plan.checks, grammar = answer.checks, grammar or answer.engine
         if grammar:
@@ -113,6 +82,43 @@ class Planner:
             checks = self._guard.checks_by_name(served.definition)
             named = self._named[served] = NamedSchema(key, served.definition, served.engine, checks)
         return named
+
+    async def _take_constraints(self, context: RequestContext, request: Request) -> RequestedConstraints:
+        body = request.body
+        reference = await take_model_reference(body, self._services.engine)
+        if request.edited and reference is None:
+            # It may need no other edit, and its constraints are still where the client put them.
+            request.raw, request.edited = dump_body(body), False
+        requested = take_constraints(body)
+        if requested.inline or "tools" in body:  # It may have to wait for the compiler.
+            context.request_memory.overdraw(2 * len(request.raw) + parsed_size(request.raw))
+        if reference is not None:
+            requested.names["model"] = reference
+        options.refuse_what_harms_others(body, constrained=bool(requested.names or requested.inline))
+        return requested
+
+    async def _plan_answer(
+        self, context: RequestContext, plan: Plan, request: Request, requested: RequestedConstraints
+    ) -> AnswerFormat | None:
+        """Admits the request after its name, which may say whose it is, and before any compile."""
+        dialect, body = plan.dialect, request.body
+        answer: AnswerFormat | None
+        if requested.names:
+            entry = context.candidate or _named_entry(SchemaView(self._services.table, context), requested)
+            answer = self._plan_named(context, plan, request, entry)
+            await self._admit(context, dialect, request)
+            if dialect.path == Completions.path and not dialect.limit_field(body):
+                await set_token_limit(body, self._services.engine)
+        else:
+            context.schema = INLINE if requested.inline else PLAIN
+            await self._admit(context, dialect, request)
+            answer = await self._plan_inline(context, plan, request, requested) if requested.inline else None
+        return _plan_rendering(plan, request, answer, requested.rendering) if requested.rendering else answer
+
+    async def _admit(self, context: RequestContext, dialect: Dialect, request: Request) -> None:
+        self._admission.acquire(context, dialect.answers_wanted(request.body))
+        if context.token_budget:
+            context.prompt_estimate = await estimate_prompt(request.raw, self._services.engine)
 
     def _plan_named(
         self, context: RequestContext, plan: Plan, request: Request, entry: TableEntry
@@ -150,7 +156,7 @@ class Planner:
 
 
 def _plan_rendering(
-    plan: Plan, request: Request, answer: AnswerFormat | None, rendering: Rendering
+    plan: Plan, request: Request, answer: AnswerFormat | None, rendering: RenderFormat
 ) -> AnswerFormat:
     if answer is None:
         raise cannot_render("the request has no schema")
