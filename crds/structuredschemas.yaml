@@ -44,7 +44,7 @@ spec:
       priority: 1
     schema:
       openAPIV3Schema:
-        description: An output format that model deployments prove, warm and serve by name.
+        description: An output format that model deployments compile, warm and serve by name.
         properties:
           apiVersion:
             type: string
@@ -382,7 +382,7 @@ spec:
                       description: The deployment's name.
                       type: string
                     uid:
-                      description: "The deployment's UID: one that is deleted and made again has to prove the schema
+                      description: "The deployment's UID: one that is deleted and made again has to check the schema
                         again."
                       type: string
                     url:

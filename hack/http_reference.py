@@ -28,10 +28,10 @@ PURPOSES = {
     "/v1/schemas": "The caller's schemas. Add `/{reference}` for one in full",
     "/livez": "The sidecar's liveness probe",
     "/engine-livez": "The engine's liveness probe: 503 once it hangs",
-    "/readyz": "200 once the engine is proven and warm; else 503 with the reason",
+    "/readyz": "200 once the engine has passed its canary and is warm, and else 503 with the reason",
     "/status": "The pod's report to the operator",
     "/drain": "Waits up to `?seconds=` for requests to end. From loopback only",
-    "/metrics": "The sidecar's [metrics](../metrics.md)",
+    "/metrics": "The sidecar's [metrics](metrics.md)",
     "/metrics/engine": "vLLM's metrics",
     "x-request-id": "The request's id, also in the logs",
     "request-id": "The same, for Anthropic's clients",
@@ -43,6 +43,13 @@ PURPOSES = {
     "x-spyreform-schema": "`namespace/name@revision` of the schema that was named",
     "x-spyreform-deprecated": "The schema's `spec.deprecated`, if it has one",
     "x-spyreform-warnings": "The [rules](../rules.md#when-a-rule-fails) that warn and have not passed",
+}
+# For the codes whose message is made elsewhere than their error.
+MESSAGES = {
+    "engine_refused": "The engine's own message.",
+    "over_share": "The queue is full, or the request has waited too long, and its tenant is over its share.",
+    "output_invalid": "How the answer breaks the schema or its rules.",
+    "output_truncated": "What cut the answer off, and what to change.",
 }
 
 
@@ -61,7 +68,8 @@ def http_reference() -> str:
     )
     blocks = [
         "# HTTP API reference",
-        "How to name a schema, what the guard checks and the limits are in [the HTTP API](../http.md).",
+        "[The HTTP API](../http.md) shows how to name a schema, and what the guard checks."
+        " The sizes and counts that a request may have are in [Limits](limits.md).",
         f"## Routes on port {API_PORT}",
         table(
             ("Route", "Purpose"),
@@ -92,13 +100,14 @@ def _purpose(*names: str) -> str:
 
 def _error_rows() -> Iterator[tuple[str, str, str, str]]:
     by_code = defaultdict(list)
-    for file in sorted(SIDECAR.rglob("*.py")):
+    # The errors of the sidecar's own requests reach no client.
+    for file in sorted(set(SIDECAR.rglob("*.py")) - {SIDECAR / "gateway/local_exchange.py"}):
         for error in _errors(ast.parse(file.read_text())):
             by_code[error.status, error.code].append(error)
     for (status, code), errors in sorted(by_code.items()):
         extras = sorted({extra for error in errors for extra in error.extras})
         messages = dict.fromkeys(error.message for error in errors if error.message.strip("…. "))
-        yield status, f"`{code}`", ", ".join(extras), "<br>".join(messages)
+        yield status, f"`{code}`", ", ".join(extras), "<br>".join(messages) or MESSAGES[code]
 
 
 def _errors(module: ast.Module) -> Iterator[Error]:

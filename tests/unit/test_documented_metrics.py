@@ -10,7 +10,9 @@ def test_every_metric_is_documented():
     sources = [*(ROOT / "operator").rglob("*.py"), *(ROOT / "sidecar").rglob("*.py")]
     names = {name for file in sources for name in re.findall(r'"(spyreform_\w+)"', file.read_text())}
     # prometheus_client adds `_total` to a counter's name.
-    documented = set(re.findall(r"(?m)^\| `(\w+?)(?:_total)?` \|", (ROOT / "docs/metrics.md").read_text()))
+    documented = set(
+        re.findall(r"(?m)^\| `(\w+?)(?:_total)?` \|", (ROOT / "docs/reference/metrics.md").read_text())
+    )
 
     assert {"spyreform_ready", "spyreform_operator_reconciling"} <= names
     assert {name.removesuffix("_total") for name in names - packages} - documented == set()

@@ -749,8 +749,8 @@ spec:
                 description: Spyreform's container in each pod.
                 properties:
                   image:
-                    description: Its image. Empty means the operator's own, as of the last time that the pods
-                      were rendered.
+                    description: Its image. Empty means the operator's own, as of the last change that
+                      replaced the pods.
                     maxLength: 512
                     pattern: ^\S*$
                     type: string
@@ -759,7 +759,7 @@ spec:
                 default:
                   image: ''
               podTemplate:
-                description: A pod template laid over the rendered one. Containers (`engine`, `compiler`, and
+                description: A pod template laid over the operator's. Containers (`engine`, `compiler`, and
                   the init container `sidecar`), volumes and variables merge by name. Whoever may write this
                   may in effect create pods.
                 type: object
@@ -839,7 +839,7 @@ spec:
                 type: integer
                 default: 0
               readyReplicas:
-                description: Pods that have proven their engine and take requests.
+                description: Pods that have checked their engine and take requests.
                 type: integer
                 default: 0
               updatedReplicas:
@@ -857,8 +857,8 @@ spec:
                 description: The base URL outside the cluster, while the deployment is exposed.
               model:
                 type: string
-                description: The name that callers use. While an edit is held back or on trial, it is that of
-                  the proven pods.
+                description: The name that callers use. It changes only once the pods of an edit have become
+                  ready.
               backend:
                 type: string
                 description: The grammar backend of those pods.

@@ -351,7 +351,7 @@ class Sidecar(Model):
     """Spyreform's container in each pod."""
 
     image: str = Field(default="", max_length=512, pattern=r"^\S*$")
-    """Its image. Empty means the operator's own, as of the last time that the pods were rendered."""
+    """Its image. Empty means the operator's own, as of the last change that replaced the pods."""
 
 
 def _pinned(image: str, unless: str = "false") -> tuple[str, str]:
@@ -391,7 +391,7 @@ class SpyreModelDeploymentSpec(Model):
     rollout: Rollout = Rollout()
     sidecar: Sidecar = Sidecar()
     pod_template: FreeForm = {}
-    """A pod template laid over the rendered one. Containers (`engine`, `compiler`, and the init container
+    """A pod template laid over the operator's. Containers (`engine`, `compiler`, and the init container
     `sidecar`), volumes and variables merge by name. Whoever may write this may in effect create pods."""
 
     @property
@@ -431,7 +431,7 @@ class SpyreModelDeploymentStatus(Status):
     replicas: int = 0
     """Pods that exist."""
     ready_replicas: int = 0
-    """Pods that have proven their engine and take requests."""
+    """Pods that have checked their engine and take requests."""
     updated_replicas: int = 0
     """Pods that run the current template."""
     selector: str | None = None
@@ -441,7 +441,7 @@ class SpyreModelDeploymentStatus(Status):
     external_url: str | None = None
     """The base URL outside the cluster, while the deployment is exposed."""
     model: str | None = None
-    """The name that callers use. While an edit is held back or on trial, it is that of the proven pods."""
+    """The name that callers use. It changes only once the pods of an edit have become ready."""
     backend: str | None = None
     """The grammar backend of those pods."""
     disable_fallback: bool | None = None

@@ -200,7 +200,7 @@ class DeploymentVerdict(Model):
     name: str
     """The deployment's name."""
     uid: str
-    """The deployment's UID: one that is deleted and made again has to prove the schema again."""
+    """The deployment's UID: one that is deleted and made again has to check the schema again."""
     url: str | None = None
     """The base URL for OpenAI clients inside the cluster."""
     external_url: str | None = None
@@ -236,7 +236,7 @@ class StructuredSchemaStatus(Status):
 
 
 class StructuredSchema(Model):
-    """An output format that model deployments prove, warm and serve by name."""
+    """An output format that model deployments compile, warm and serve by name."""
 
     metadata: ObjectMeta
     spec: StructuredSchemaSpec
