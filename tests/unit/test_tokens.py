@@ -10,7 +10,6 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from jwt.utils import base64url_decode, base64url_encode
 
-from spyreform_sidecar.gateway.credentials import tokens as tokens_module
 from spyreform_sidecar.gateway.credentials.algorithms import verifying_key
 from spyreform_sidecar.gateway.credentials.tokens import ServiceAccountTokens
 from spyreform_sidecar.gateway.errors import ApiError
@@ -20,8 +19,8 @@ from tests.harness.tokens import CURVES, Signer, access_for
 SIGNER = Signer()
 
 
-def trusting(*signers, clock=time.time, **options):
-    identities = Identities(tokens=ServiceAccountTokens(clock))
+def trusting(*signers, clock=time.time, cache_size=100, **options):
+    identities = Identities(tokens=ServiceAccountTokens(clock, cache_size))
     identities.admit(access_for(*signers, **options))
     return identities
 
@@ -174,9 +173,8 @@ def test_a_verified_token_is_forgotten_when_the_catalog_says_otherwise(access, w
     assert why in outcome(identities, token)
 
 
-def test_the_cache_is_bounded(monkeypatch):
-    monkeypatch.setattr(tokens_module, "MAX_CACHED_TOKENS", 3)
-    identities, tokens = trusting(SIGNER), [SIGNER.token(jti=each) for each in "abcd"]
+def test_the_cache_is_bounded():
+    identities, tokens = trusting(SIGNER, cache_size=3), [SIGNER.token(jti=each) for each in "abcd"]
 
     assert {outcome(identities, each) for each in tokens} == {"support"}
     assert [identities.tokens.known_tenant(each.encode()) for each in tokens] == [None, *["support"] * 3]

@@ -36,9 +36,10 @@ def is_token(credential: bytes) -> bool:
 
 
 class ServiceAccountTokens:
-    def __init__(self, clock: Callable[[], float] = time.time) -> None:
+    def __init__(self, clock: Callable[[], float] = time.time, cache_size: int = MAX_CACHED_TOKENS) -> None:
         register_algorithms()
         self._clock = clock
+        self._cache_size = cache_size
         self._trust: TokenTrust | None = None
         self._keys: dict[str, _Key] = {}
         self._verified: OrderedDict[bytes, _Verified] = OrderedDict()
@@ -83,7 +84,7 @@ class ServiceAccountTokens:
         if issued < created:
             message = "The token is older than its namespace, which has been deleted and made again."
             raise ApiError(401, "invalid_token", message)
-        if len(self._verified) >= MAX_CACHED_TOKENS:
+        if len(self._verified) >= self._cache_size:
             self._verified.popitem(last=False)
         self._verified[token] = _Verified(tenant, expires)
         return tenant
