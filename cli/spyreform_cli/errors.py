@@ -1,24 +1,27 @@
-"""The error that ends a command with exit status 2. `main` prints it."""
+"""How a command ends when it does not succeed."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+FAILED = 1
+"""The command ran, and what it looked at is not in order."""
 COULD_NOT_RUN = 2
 
 
 class CliError(Exception):
-    """Each argument is a line for standard error. Together they name the cause and the next step."""
+    """Ends the command with COULD_NOT_RUN.
+
+    Each argument is a line for standard error. Together they name the cause and the next step.
+    """
 
     def __str__(self) -> str:
         return "\n".join(self.args)
 
 
 @contextmanager
-def file_errors(name: object) -> Iterator[None]:
-    """Raises CliError if the block cannot read or write the file of this name."""
+def errors_at(place: object, kind: type[Exception] = CliError) -> Iterator[None]:
+    """Turns an error of this kind into a CliError whose message begins with the place."""
     try:
         yield
-    except OSError as error:
-        raise CliError(f"{name}: {error.strerror}.") from error
-    except UnicodeDecodeError as error:
-        raise CliError(f"{name}: It is not UTF-8 text (at byte {error.start}). Save it as UTF-8.") from error
+    except kind as error:
+        raise CliError(f"{place}: {error}") from error

@@ -1,6 +1,5 @@
 """Finds Spyreform's resources in files, folders and standard input."""
 
-import sys
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
@@ -21,15 +20,11 @@ from spyreform.findings import FindingCode
 from spyreform.pointers import child, steps
 from spyreform_cli.admission import FieldError, admit
 from spyreform_cli.errors import CliError
+from spyreform_cli.text_files import STDIN, read_text, shown
 
 SUFFIXES = (".yaml", ".yml", ".json")
-STDIN = Path("-")
 KINDS = ("StructuredSchema", "SpyreModelDeployment")
 CONSTRAINT_FIELDS = ("jsonSchema", "regex", "choice", "grammar", "structuralTag")
-
-
-class ManifestError(CliError):
-    """The manifests cannot be read. The message names the file."""
 
 
 @dataclass(frozen=True)
@@ -106,12 +101,11 @@ class _Names:
 
 
 def read_manifests(paths: Iterable[Path]) -> Manifests:
-    """Raises ManifestError."""
     return manifests_in(read_texts(paths))
 
 
 def manifests_in(texts: Iterable[tuple[str, str]]) -> Manifests:
-    """Passes over other kinds. Raises ManifestError, also for a deployment that kubectl would refuse."""
+    """Passes over other kinds. Raises CliError, also for a deployment that kubectl would refuse."""
     manifests, schemas, deployments = Manifests(), _Names(), _Names()
     for name, text in texts:
         for resource, origin in _resources_in(name, text):
@@ -130,30 +124,16 @@ def manifests_in(texts: Iterable[tuple[str, str]]) -> Manifests:
 
 
 def read_schemas(paths: Iterable[Path]) -> list[SchemaManifest]:
-    """Skips every other kind, including deployments. Raises ManifestError."""
+    """Skips every other kind, including deployments."""
     return [schema for name, text in read_texts(paths) for schema in schemas_in(name, text)]
 
 
 def schemas_in(name: str, text: str) -> list[SchemaManifest]:
-    """Raises ManifestError."""
     return [
         _schema(resource, origin)
         for resource, origin in _resources_in(name, text)
         if resource.get("kind") == "StructuredSchema"
     ]
-
-
-def shown(path: Path) -> str:
-    """The file's name in a message."""
-    return "<stdin>" if path == STDIN else str(path)
-
-
-def decode(name: str, content: bytes) -> str:
-    try:
-        return content.decode("utf-8-sig")
-    except UnicodeDecodeError as error:
-        line = content.count(b"\n", 0, error.start) + 1
-        raise ManifestError(f"{name}:{line}: This is not UTF-8 text. Save the file as UTF-8.") from error
 
 
 @lru_cache(maxsize=8)
@@ -177,11 +157,11 @@ def _schema(resource: dict[str, Any], origin: ManifestOrigin) -> SchemaManifest:
 
 def _deployment(resource: dict[str, Any], origin: ManifestOrigin) -> SpyreModelDeployment:
     if resource.get("kind") != "SpyreModelDeployment":
-        raise ManifestError(f"{origin.place('/kind')}: The kinds of {GROUP} are {' and '.join(KINDS)}.")
+        raise CliError(f"{origin.place('/kind')}: The kinds of {GROUP} are {' and '.join(KINDS)}.")
     metadata, spec, field_errors = admit(resource, SpyreModelDeploymentSpec)
     if spec is None:
         lines = (f"{origin.place(each.pointer)}: {each.message} {each.fix}" for each in field_errors)
-        raise ManifestError(*map(str.strip, lines))
+        raise CliError(*map(str.strip, lines))
     return SpyreModelDeployment(metadata=metadata, spec=spec)
 
 
@@ -192,13 +172,13 @@ def _resources_in(name: str, text: str) -> Iterator[tuple[dict[str, Any], Manife
             _refuse_repeated_keys(document, resources)
             if isinstance(document.value, str) and any(kind in document.value for kind in KINDS):
                 place = f"{name}:{document.line('')}"
-                raise ManifestError(f"{place}: This reads as plain text. Put a space after each key's colon.")
+                raise CliError(f"{place}: This reads as plain text. Put a space after each key's colon.")
             yield from (
                 (each, ManifestOrigin(name, document, pointer)) for pointer, each in resources.items()
             )
     except DocumentError as error:
         place = f"{name}:{error.line}" if error.line else name
-        raise ManifestError(f"{place}: {error.finding.message} {error.finding.fix}") from error
+        raise CliError(f"{place}: {error.finding.message} {error.finding.fix}") from error
 
 
 def _refuse_repeated_keys(document: Document, resources: Iterable[str]) -> None:
@@ -227,24 +207,20 @@ def _resources(value: Any, pointer: str) -> Iterator[tuple[str, dict[str, Any]]]
 
 
 def read_texts(paths: Iterable[Path]) -> Iterator[tuple[str, str]]:
-    """Each file's name and text. Raises ManifestError."""
+    """Each file's name and text."""
     seen = set()
     for path in paths:
         is_folder = path != STDIN and path.is_dir()
         for file in _files_under(path) if is_folder else [path]:
-            name = shown(file)
             if file.resolve() in seen:
                 continue
-            try:
-                text = decode(name, sys.stdin.buffer.read() if file == STDIN else file.read_bytes())
-            except OSError as error:
-                raise ManifestError(f"{name}: {error.strerror}.") from error
+            text = read_text(file)
             if file == STDIN and not text:
-                raise ManifestError("Standard input is empty. Did the command before the pipe fail?")
+                raise CliError("Standard input is empty. Did the command before the pipe fail?")
             # A folder also holds other tools' files, such as Helm templates, which need not be YAML.
             if not is_folder or any(word in text for word in (GROUP, *KINDS)):
                 seen.add(file.resolve())
-                yield name, text
+                yield shown(file), text
 
 
 def _files_under(folder: Path) -> list[Path]:

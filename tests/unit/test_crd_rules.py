@@ -9,7 +9,8 @@ from spyreform.rules import Expression
 from spyreform.rules.schema_types import schema_type
 from spyreform.schema.keywords import subschemas
 from spyreform_cli.admission import admit
-from spyreform_cli.manifests import ManifestError, manifests_in
+from spyreform_cli.errors import CliError
+from spyreform_cli.manifests import manifests_in
 from tests.harness.manifests import deployment, schema
 
 
@@ -45,7 +46,7 @@ def test_every_rule_of_the_crds_compiles():
     ],
 )
 def test_a_deployment_that_the_api_server_would_refuse_is_refused(resource, cause):
-    with pytest.raises(ManifestError, match=rf"a\.yaml:\d+: .*{cause}"):
+    with pytest.raises(CliError, match=rf"a\.yaml:\d+: .*{cause}"):
         read(resource)
 
 

@@ -8,7 +8,8 @@ import yaml
 
 from spyreform.constraint import Constraint
 from spyreform.findings import ConstraintError
-from spyreform_cli.manifests import ManifestError, read_manifests
+from spyreform_cli.errors import CliError
+from spyreform_cli.manifests import read_manifests
 from tests.harness.checking import manifest, write
 from tests.harness.manifests import deployment
 
@@ -192,6 +193,7 @@ def test_a_date_is_a_choice_like_any_other(read):
         (PLAIN.replace("\n  jsonSchema", "\n\tjsonSchema"), "a.yaml:5: The YAML is broken"),
         (PLAIN.replace("StructuredSchema", "StructuredSchemas"), "a.yaml:2: The kinds of spyreform.dev are"),
         (PLAIN.encode("utf-16"), "a.yaml:1: This is not UTF-8"),
+        (b"\xef\xbb\xbfa: b\n\xe9", "a.yaml:2: This is not UTF-8"),
         (PLAIN.encode("cp1252", "ignore"), "a.yaml:8: This is not UTF-8"),
     ],
     ids=[
@@ -204,11 +206,12 @@ def test_a_date_is_a_choice_like_any_other(read):
         "tab",
         "unknown kind",
         "UTF-16",
+        "after a byte order mark",
         "Windows-1252",
     ],
 )
 def test_a_file_that_cannot_be_read_is_named_with_its_line(read, content, message):
-    with pytest.raises(ManifestError, match=message):
+    with pytest.raises(CliError, match=message):
         read(content)
 
 
@@ -258,5 +261,5 @@ def test_a_deployment_that_comes_twice_is_refused(tmp_path):
     ],
 )
 def test_what_pasting_leaves_behind_is_named(read, text, fix):
-    with pytest.raises(ManifestError, match=fix):
+    with pytest.raises(CliError, match=fix):
         read(text)

@@ -12,10 +12,9 @@ from spyreform_cli.api_client import ApiKeyFlag, TimeoutFlag, open_session, requ
 from spyreform_cli.bench.client import BenchClient
 from spyreform_cli.bench.measure import BenchOptions, measure
 from spyreform_cli.bench.summary import Summary, as_text
-from spyreform_cli.errors import CliError, file_errors
+from spyreform_cli.errors import FAILED, CliError
 from spyreform_cli.terminal import Output, progress_bar
-
-SOME_FAILED = 1
+from spyreform_cli.text_files import file_errors
 
 
 def bench(
@@ -55,7 +54,7 @@ def bench(
         summary = asyncio.run(run(advance))
     typer.echo(json.dumps(summary.model_dump(), indent=2) if output is Output.JSON else as_text(summary))
     if summary.errors:
-        raise typer.Exit(SOME_FAILED)
+        raise typer.Exit(FAILED)
 
 
 def _read_prompts(file: Path) -> list[str]:

@@ -13,17 +13,10 @@ from spyreform.compatibility.edit import RETAINED
 from spyreform.definition import Definition
 from spyreform.findings import ConstraintError
 from spyreform.validation import OutputValidator
-from spyreform_cli.check.repository import Commit, GitError
+from spyreform_cli.check.repository import Commit
 from spyreform_cli.errors import CliError
-from spyreform_cli.manifests import (
-    STDIN,
-    ManifestError,
-    SchemaManifest,
-    decode,
-    is_manifest_name,
-    read_schemas,
-    schemas_in,
-)
+from spyreform_cli.manifests import SchemaManifest, is_manifest_name, read_schemas, schemas_in
+from spyreform_cli.text_files import STDIN
 
 
 @dataclass(frozen=True)
@@ -128,7 +121,7 @@ def commit_for(against: str, paths: Sequence[Path]) -> Commit | None:
         )
     try:
         commit = Commit.find(against, paths[0].resolve()) if against != "-" and STDIN not in paths else None
-    except GitError as error:
+    except CliError as error:
         if is_path:
             return None
         raise CliError(f"There is no file {against}, and it cannot be a git ref.", *error.args) from error
@@ -160,8 +153,8 @@ def _readable_versions(commit: Commit, name: Path) -> Iterator[list[SchemaManife
     """A version that cannot be read was never applied, so the one before it stayed in force."""
     shown = os.path.relpath(commit.root / name)
     for content in commit.versions(name):
-        with suppress(ManifestError):
-            yield schemas_in(shown, decode(shown, content))
+        with suppress(CliError, UnicodeDecodeError):
+            yield schemas_in(shown, content.decode("utf-8-sig"))
 
 
 def _gone_from(commit: Commit, name: Path) -> list[SchemaManifest]:
@@ -170,7 +163,7 @@ def _gone_from(commit: Commit, name: Path) -> list[SchemaManifest]:
     if file.is_file():
         if file.read_bytes() == commit.read(name):
             return []
-        with suppress(ManifestError):
+        with suppress(CliError):
             remaining = {each.metadata.key for each in read_schemas([file])}
     return [each for each in next(_readable_versions(commit, name), []) if each.metadata.key not in remaining]
 

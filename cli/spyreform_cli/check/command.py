@@ -10,14 +10,12 @@ import typer
 from spyreform_cli.check.analysis import check_all
 from spyreform_cli.check.baseline import Baseline, commit_for, still_there
 from spyreform_cli.check.reports import ReportFormat, render
-from spyreform_cli.errors import COULD_NOT_RUN, CliError
+from spyreform_cli.errors import COULD_NOT_RUN, FAILED, CliError
 from spyreform_cli.flags import BackendFlag, DisableFallbackFlag, Flags, WhitespaceFlag
 from spyreform_cli.manifests import Manifests, read_manifests
 from spyreform_cli.results import Report, Result
 from spyreform_cli.terminal import print_report, progress_bar, tell
 from spyreform_operator.comparer import COMPARISON_FAILED
-
-REJECTED = 1
 
 
 def check(
@@ -61,7 +59,7 @@ def check(
     if any(located.finding == COMPARISON_FAILED for result in results for located in result.findings):
         raise typer.Exit(COULD_NOT_RUN)
     if manifests.refusals or report.failures:
-        raise typer.Exit(REJECTED)
+        raise typer.Exit(FAILED)
 
 
 def _read(paths: Sequence[Path], against: str | None) -> tuple[Manifests, Baseline]:

@@ -13,10 +13,6 @@ from spyreform_cli.errors import CliError
 _HOOK_VARIABLES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE")
 
 
-class GitError(CliError):
-    """Git is missing, or has refused. The message says why."""
-
-
 @dataclass(frozen=True)
 class Commit:
     root: Path
@@ -25,7 +21,7 @@ class Commit:
 
     @classmethod
     def find(cls, ref: str, near: Path) -> Self | None:
-        """In the repository that holds `near`, which may have been deleted. Raises GitError if none does."""
+        """In the repository that holds `near`, which may have been deleted. Raises CliError if none does."""
         folder = next(each for each in (near, *near.parents) if each.is_dir())
         root = Path(os.fsdecode(_git(folder, "rev-parse", "--show-toplevel").removesuffix(b"\n")))
         found = _git(root, "rev-parse", "--verify", "--quiet", "--end-of-options", f"{ref}^{{commit}}")
@@ -73,7 +69,7 @@ def _git(folder: Path, *arguments: str | Path) -> bytes:
             ["git", "--literal-pathspecs", *arguments], cwd=folder, env=environment, capture_output=True
         )
     except OSError as error:
-        raise GitError(f"git cannot be run: {error.strerror}.") from error
+        raise CliError(f"git cannot be run: {error.strerror}.") from error
     if done.returncode not in (0, 1):
-        raise GitError(*f"git: {done.stderr.decode(errors='replace').strip()}".split("\n"))
+        raise CliError(*f"git: {done.stderr.decode(errors='replace').strip()}".split("\n"))
     return done.stdout

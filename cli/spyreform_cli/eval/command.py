@@ -12,7 +12,7 @@ from typing import Annotated
 import typer
 
 from spyreform_cli.api_client import ApiKeyFlag, TimeoutFlag, is_url, require_url
-from spyreform_cli.errors import CliError, file_errors
+from spyreform_cli.errors import FAILED, CliError
 from spyreform_cli.eval.comparison import Comparison
 from spyreform_cli.eval.junit import as_junit
 from spyreform_cli.eval.runner import RunOptions, Server, run_suites
@@ -20,8 +20,7 @@ from spyreform_cli.eval.runs import Run, Sending
 from spyreform_cli.eval.suites import read_suites
 from spyreform_cli.eval.text import as_text
 from spyreform_cli.terminal import print_report
-
-FALLS_SHORT = 1
+from spyreform_cli.text_files import file_errors
 
 
 class RunFormat(StrEnum):
@@ -159,7 +158,7 @@ def _print(run: Run, comparison: Comparison | None, format: RunFormat) -> None:
 
 def _end(run: Run, comparison: Comparison | None) -> None:
     if any(each.falls_short and not each.is_undecided for each in run.schemas):
-        raise typer.Exit(FALLS_SHORT)
+        raise typer.Exit(FAILED)
     if undecided := [each.key for each in run.schemas if each.is_undecided]:
         raise CliError(f"The server did not answer cases that decide {', '.join(undecided)}.")
     if comparison and not comparison.changes:

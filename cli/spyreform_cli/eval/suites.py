@@ -8,7 +8,7 @@ from spyreform.definition import Definition
 from spyreform.evaluation import Grader
 from spyreform.evaluation.unsatisfiable import unsatisfiable_cases
 from spyreform.findings import ConstraintError
-from spyreform_cli.errors import CliError
+from spyreform_cli.errors import CliError, errors_at
 from spyreform_cli.eval.case_files import read_cases
 from spyreform_cli.eval.local_check import LocalCheck
 from spyreform_cli.manifests import SchemaManifest, read_schemas
@@ -59,10 +59,8 @@ def _suite(manifest: SchemaManifest, cases: Path | None) -> Suite:
     if isinstance(definition := read_definition(manifest), Result):
         raise CliError(*definition.messages)
     constraint = definition.constraint
-    try:
+    with errors_at(manifest.origin.place(), ConstraintError):
         check = LocalCheck(definition)
-    except ConstraintError as error:
-        raise CliError(f"{manifest.origin.place()}: {error}") from error
     if cases:
         graders = read_cases(cases, constraint)
     else:

@@ -11,7 +11,7 @@ from typing import Annotated
 import typer
 
 from spyreform_cli.api_client import ApiKeyFlag, require_url
-from spyreform_cli.errors import CliError, file_errors
+from spyreform_cli.errors import FAILED, CliError
 from spyreform_cli.generate.from_deployment import from_deployment
 from spyreform_cli.generate.from_manifests import from_manifests
 from spyreform_cli.generate.openapi import openapi_document
@@ -20,8 +20,7 @@ from spyreform_cli.generate.schemas import GeneratorError, RegisteredSchema
 from spyreform_cli.generate.typescript import typescript_module
 from spyreform_cli.manifests import read_schemas
 from spyreform_cli.terminal import print_lines, tell
-
-OUT_OF_DATE = 1
+from spyreform_cli.text_files import file_errors
 
 
 class OutputKind(StrEnum):
@@ -120,9 +119,9 @@ def _require(schemas: Sequence[RegisteredSchema], wanted: Sequence[str], place: 
 def _compare(file: Path, text: str) -> None:
     if not file.exists():
         tell(f"{file} does not exist. Run the same command without --check.")
-        raise typer.Exit(OUT_OF_DATE)
+        raise typer.Exit(FAILED)
     if (written := file.read_text(encoding="utf-8-sig")) != text:
         old, new = written.split("\n"), text.split("\n")
         print_lines(*difflib.unified_diff(old, new, str(file), "generated", lineterm=""))
         tell(f"{file} is out of date. Run the same command without --check.")
-        raise typer.Exit(OUT_OF_DATE)
+        raise typer.Exit(FAILED)

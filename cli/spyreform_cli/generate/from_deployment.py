@@ -12,7 +12,7 @@ from spyreform.findings import ConstraintError
 from spyreform.model import Model
 from spyreform.validation import OutputValidator
 from spyreform_cli.api_client import ApiClient, open_session
-from spyreform_cli.errors import CliError
+from spyreform_cli.errors import CliError, errors_at
 from spyreform_cli.generate.schemas import RegisteredSchema, is_wanted
 from spyreform_cli.terminal import tell
 
@@ -65,10 +65,8 @@ async def _fetch(client: ApiClient, url: str, entry: _Entry) -> RegisteredSchema
     served = _Served.model_validate(await client.schema(f"{key}@{entry.revision}"))
     is_text = served.kind in (Kind.REGEX, Kind.GRAMMAR)
     constraint = Constraint(kind=served.kind, text=served.source if is_text else json.dumps(served.source))
-    try:
+    with errors_at(f"{url}: {key}", ConstraintError):
         OutputValidator(constraint)
-    except ConstraintError as error:
-        raise CliError(f"{url}: {key}: {error}") from error
     return RegisteredSchema(
         namespace=entry.namespace,
         name=entry.name,

@@ -11,7 +11,7 @@ import typer
 from spyreform.constraint import Kind
 from spyreform.documents.yaml_writer import to_yaml
 from spyreform.findings import ConstraintError
-from spyreform_cli.errors import CliError
+from spyreform_cli.errors import FAILED, CliError, errors_at
 from spyreform_cli.importing.constraint import Body, ImportedConstraint
 from spyreform_cli.importing.manifests.building import manifest_for, name_for
 from spyreform_cli.importing.manifests.update import ManifestFile
@@ -19,8 +19,6 @@ from spyreform_cli.importing.rewrites.bounds import DEFAULT_MAX_ITEMS, DEFAULT_M
 from spyreform_cli.importing.rewrites.pipeline import PrepareOptions, prepare
 from spyreform_cli.importing.sources.detection import SourceType, import_sources
 from spyreform_cli.terminal import printable, tell
-
-OUT_OF_DATE = 1
 
 
 def import_(
@@ -140,10 +138,8 @@ def _prepared_manifest(
     if imported.kind is not Kind.JSON:
         return manifest, imported.notes
     # Only now, since the schema is known to be valid.
-    try:
+    with errors_at(imported.source, ConstraintError):
         notes = prepare(imported, options)
-    except ConstraintError as error:
-        raise CliError(f"{imported.source}: {error}") from error
     return manifest_for(imported, name, namespace), [*imported.notes, *notes]
 
 
@@ -156,4 +152,4 @@ def _report(file: ManifestFile, path: str, *, check: bool) -> None:
     else:
         typer.echo("\n".join(map(printable, file.differences)).encode())
         tell(f"{path}: Out of date: {', '.join(file.changed)}. To update it, run this without --check.")
-        raise typer.Exit(OUT_OF_DATE)
+        raise typer.Exit(FAILED)

@@ -21,17 +21,11 @@ from spyreform.report import ADMIN_PORT, API_PORT
 from spyreform_cli.compiler import working_analyzer
 from spyreform_cli.errors import CliError
 from spyreform_cli.flags import BackendFlag, DisableFallbackFlag, Flags, WhitespaceFlag
-from spyreform_cli.manifests import STDIN
-from spyreform_cli.serve.engine import (
-    DEFAULT_MODEL,
-    EngineFailed,
-    cpu_engine,
-    cpu_profile,
-    find_engine_python,
-)
+from spyreform_cli.serve.engine import DEFAULT_MODEL, cpu_engine, cpu_profile, find_engine_python
 from spyreform_cli.serve.files import WatchedFiles
 from spyreform_cli.serve.reloader import Reloader, chosen_deployment
 from spyreform_cli.terminal import print_lines
+from spyreform_cli.text_files import STDIN
 from spyreform_runtime.logs import log_as_json
 from spyreform_sidecar.server import Listeners, listen, running_sidecar
 
@@ -130,7 +124,7 @@ async def _run(files: WatchedFiles, options: _Options, listeners: Listeners) -> 
             # Caught here, so that it does not leave as one of a group.
             try:
                 await reloader.run(lifecycle, engine)
-            except EngineFailed as error:
+            except CliError as error:
                 failure = error
         raise failure
 

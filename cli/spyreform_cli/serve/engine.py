@@ -22,10 +22,6 @@ LOG_LINES = 20
 VLLM_SERVE = ("vllm.entrypoints.cli.main", "serve")
 
 
-class EngineFailed(CliError):
-    """The engine cannot be started, or has ended. The message says why."""
-
-
 @dataclass(frozen=True)
 class CpuEngine:
     url: str
@@ -36,7 +32,7 @@ class CpuEngine:
     def check(self) -> None:
         if self.process.poll() is not None:
             ending = self.log.read_text(errors="replace").splitlines()[-LOG_LINES:]
-            raise EngineFailed("The engine has exited. Its log ends with:", *ending)
+            raise CliError("The engine has exited. Its log ends with:", *ending)
 
 
 def find_engine_python() -> Path:
@@ -48,7 +44,7 @@ def find_engine_python() -> Path:
     cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
     if commands := list(cache.glob("spyreform/engine-*/venv/bin/vllm")):
         return max(commands, key=os.path.getmtime).with_name("python3")
-    raise EngineFailed(
+    raise CliError(
         "vLLM is not installed. Give --engine-url for one that is running,"
         " or --engine-python for a Python that has vLLM and sendnn-inference."
     )
@@ -61,7 +57,7 @@ def cpu_profile(
     if spec is None:
         return EngineProfile(model or DEFAULT_MODEL, model or DEFAULT_MODEL, outputs=outputs)
     if problem := reserved_flag(spec.engine.args):
-        raise EngineFailed(problem)
+        raise CliError(problem)
     no_cards = spec.spyre.model_copy(update={"cards": 0})
     return EngineProfile.of(spec.model_copy(update={"spyre": no_cards, "structured_outputs": outputs}), model)
 

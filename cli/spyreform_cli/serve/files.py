@@ -6,9 +6,10 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from spyreform_cli.manifests import KINDS, STDIN, Manifests, is_manifest_name, manifests_in, read_texts
+from spyreform_cli.manifests import KINDS, Manifests, is_manifest_name, manifests_in, read_texts
 from spyreform_cli.serve.partial_writes import PartialWrites
 from spyreform_cli.terminal import print_lines
+from spyreform_cli.text_files import STDIN
 
 
 class WatchedFiles:
@@ -20,7 +21,7 @@ class WatchedFiles:
         self._read = self._seen = self._stamps()
 
     def read(self) -> Manifests:
-        """Raises ManifestError."""
+        """Raises CliError."""
         # In a folder, a file that is broken past recognition would pass for another tool's, and so for a
         # deletion. One that is named is always read.
         texts = dict(read_texts([*filter(Path.exists, map(Path, self._texts)), *self._paths]))

@@ -7,8 +7,9 @@ from spyreform.api.deployment import SpyreModelDeployment, StructuredOutputs
 from spyreform.catalog import Catalog, SchemaVersion
 from spyreform.engine.profile import structured_output_arguments
 from spyreform.report import PodReport
+from spyreform_cli.errors import CliError
 from spyreform_cli.flags import Flags
-from spyreform_cli.manifests import ManifestError, Manifests
+from spyreform_cli.manifests import Manifests
 from spyreform_cli.serve.catalog import good_versions, next_catalog
 from spyreform_cli.serve.engine import CpuEngine
 from spyreform_cli.serve.files import WatchedFiles
@@ -23,7 +24,7 @@ def chosen_deployment(manifests: Manifests, name: str | None) -> SpyreModelDeplo
     found = [each for each in manifests.deployments if name in (None, each.metadata.name, each.metadata.key)]
     if len(found) > 1 or (name and not found):
         names = ", ".join(each.metadata.key for each in manifests.deployments) or "none"
-        raise ManifestError(f"--deployment must name one of the SpyreModelDeployments, which are: {names}.")
+        raise CliError(f"--deployment must name one of the SpyreModelDeployments, which are: {names}.")
     return found[0] if found else None
 
 
@@ -39,7 +40,7 @@ class Reloader:
         self._last_good: dict[str, SchemaVersion] = {}
 
     async def run(self, lifecycle: Lifecycle, engine: CpuEngine | None) -> NoReturn:
-        """Raises EngineFailed."""
+        """Raises CliError if the engine exits."""
         printed = None
         while True:
             if engine:
@@ -48,7 +49,7 @@ class Reloader:
                 try:
                     manifests = await asyncio.to_thread(self._files.read)
                     await lifecycle.load(self.catalog_of(manifests, lifecycle.report()))
-                except ManifestError as error:
+                except CliError as error:
                     print_lines(*error.args, "Nothing changes until that is fixed.")
             report = lifecycle.report()
             print_lines(*status_changes(printed, report))
@@ -56,7 +57,7 @@ class Reloader:
             await asyncio.sleep(POLL_SECONDS)
 
     def catalog_of(self, manifests: Manifests, report: PodReport | None) -> Catalog:
-        """Raises ManifestError."""
+        """Raises CliError."""
         policy, schemas = self._flags.policy(None), manifests.schemas
         if deployment := chosen_deployment(manifests, self._deployment_name):
             spec = deployment.spec

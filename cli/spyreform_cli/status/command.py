@@ -8,15 +8,13 @@ from typing import Annotated
 
 import typer
 
-from spyreform_cli.errors import CliError
+from spyreform_cli.errors import FAILED, CliError
 from spyreform_cli.status.cluster import connect
 from spyreform_cli.status.fetch import fetch_summaries
 from spyreform_cli.status.summaries import StatusSummary
 from spyreform_cli.status.text import in_full, overview
 from spyreform_cli.terminal import Output, tell
 from spyreform_operator.kube.resources import MODEL_DEPLOYMENTS, SCHEMAS, Resource
-
-NOT_READY = 1
 
 _KINDS = {
     **dict.fromkeys(["smd", "deployment", "spyremodeldeployment"], MODEL_DEPLOYMENTS),
@@ -66,7 +64,7 @@ def status(
     for refusal in summaries.forbidden:
         tell(f"Not shown: {refusal}")
     if any(each.state != "Ready" for each in (*summaries.deployments, *summaries.schemas)):
-        raise typer.Exit(NOT_READY)
+        raise typer.Exit(FAILED)
 
 
 def _parse(resource: str) -> tuple[list[Resource], str]:

@@ -17,12 +17,11 @@ from spyreform.documents.yaml_writer import to_yaml
 from spyreform.findings import ConstraintError, Finding, FindingCode
 from spyreform.rules import RuleSet
 from spyreform.validation import OutputValidator
-from spyreform_cli.errors import CliError, file_errors
+from spyreform_cli.errors import CliError
 from spyreform_cli.importing.manifests.text_replacement import spec_of, with_constraint
 from spyreform_cli.manifests import CONSTRAINT_FIELDS, SchemaManifest, schemas_in
 from spyreform_cli.results import Result, read_definition
-
-_BYTE_ORDER_MARK = "\ufeff"
+from spyreform_cli.text_files import file_errors
 
 
 class ManifestFile:
@@ -36,9 +35,8 @@ class ManifestFile:
         """The lines of a unified diff."""
         self._path = path
         with file_errors(path):
-            text = path.read_bytes().decode()
-        self._mark = _BYTE_ORDER_MARK * text.startswith(_BYTE_ORDER_MARK)
-        self._text = text.removeprefix(_BYTE_ORDER_MARK)
+            # A byte order mark and the line breaks stay in the text, so that they are written back.
+            self._text = path.read_bytes().decode()
 
     def only_name(self) -> str | None:
         schemas = self._schemas()
@@ -70,7 +68,7 @@ class ManifestFile:
             target.open("r+b").close()
             with tempfile.TemporaryDirectory(dir=target.parent, prefix=".") as folder:
                 new = Path(folder, target.name)
-                new.write_bytes((self._mark + self._text).encode())
+                new.write_bytes(self._text.encode())
                 shutil.copymode(target, new)
                 new.replace(target)
 

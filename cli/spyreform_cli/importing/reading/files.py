@@ -2,7 +2,6 @@
 
 import json
 import re
-import sys
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -11,9 +10,10 @@ from spyreform.documents import DocumentError, parse_document
 from spyreform.documents.json_text import read_json
 from spyreform.documents.limits import exact_fraction
 from spyreform.findings import FindingCode
-from spyreform_cli.errors import CliError, file_errors
+from spyreform_cli.errors import CliError
 from spyreform_cli.importing.reading.yaml_scalars import read_with_declared_types
-from spyreform_cli.manifests import STDIN, SUFFIXES, shown
+from spyreform_cli.manifests import SUFFIXES
+from spyreform_cli.text_files import STDIN, read_text, shown
 
 # Broken JSON is often valid YAML with another meaning.
 _JSON = re.compile(r'\s*(\[\s*)?\{\s*("|//|/\*)')
@@ -26,11 +26,6 @@ def title_of(path: Path) -> str:
 
 def is_json_lines(path: Path) -> bool:
     return path.suffix.lower() in (".jsonl", ".ndjson")
-
-
-def read_text(path: Path) -> str:
-    with file_errors(shown(path)):
-        return (sys.stdin.buffer.read() if path == STDIN else path.read_bytes()).decode("utf-8-sig")
 
 
 def read_document(path: Path) -> Any:

@@ -11,7 +11,7 @@ from spyreform.schema.drafts import Draft
 from spyreform.schema.source import Source
 from spyreform_cli.errors import CliError
 from spyreform_cli.importing.reading.files import read_document, title_of
-from spyreform_cli.manifests import shown
+from spyreform_cli.text_files import shown
 
 
 @dataclass(frozen=True, eq=False)

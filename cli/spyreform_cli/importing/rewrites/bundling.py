@@ -11,7 +11,7 @@ from urllib.parse import quote
 from spyreform.pointers import child, follow, parent, steps
 from spyreform.schema.drafts import Draft
 from spyreform.schema.keywords import ANNOTATIONS, ASSERTIONS, DEFINITIONS, DYNAMIC_REFERENCES, children
-from spyreform_cli.errors import CliError
+from spyreform_cli.errors import CliError, errors_at
 from spyreform_cli.importing.notes import NOTES, add_note
 from spyreform_cli.importing.reading.references import Files, Location
 from spyreform_cli.importing.rewrites.dialects import (
@@ -111,10 +111,8 @@ class _Bundler:
             holder[int(step) if isinstance(holder, list) else step] = copied
         if union:
             schema |= self._tagged(location, union)
-        try:
+        with errors_at(location):
             schema = with_ecma_patterns(with_extensions_restated(schema))
-        except CliError as error:
-            raise CliError(f"{location}: {error}") from error
         return with_null(schema) if self._draft else modernised(schema)
 
     def _own_keywords(self, part: _Part, *, is_union: bool) -> Schema:

@@ -12,7 +12,7 @@ from spyreform_cli.importing.rewrites.bundling import bundle
 from spyreform_cli.importing.rewrites.kubernetes import as_resource
 from spyreform_cli.importing.sources.picks import check_selection
 from spyreform_cli.importing.subschemas import Schema
-from spyreform_cli.manifests import shown
+from spyreform_cli.text_files import shown
 
 _GO_DURATION = r"^(0|([0-9]{1,5}(\.[0-9]+)?(ns|us|µs|ms|s|m|h))+)$"
 

@@ -16,7 +16,7 @@ from spyreform_cli.importing.sources.openapi import from_openapi, is_openapi
 from spyreform_cli.importing.sources.pydantic.classes import from_class, is_class
 from spyreform_cli.importing.sources.requests import from_request, is_batch_line, is_request
 from spyreform_cli.importing.sources.zod import from_zod, is_script
-from spyreform_cli.manifests import shown
+from spyreform_cli.text_files import shown
 
 
 class SourceType(StrEnum):

@@ -12,7 +12,7 @@ from spyreform.pointers import child
 from spyreform_cli.errors import CliError
 from spyreform_cli.importing.constraint import ImportedConstraint
 from spyreform_cli.importing.reading.files import read_values, title_of
-from spyreform_cli.manifests import shown
+from spyreform_cli.text_files import shown
 
 
 def from_outputs(paths: Sequence[Path], split_lists: bool | None) -> ImportedConstraint:

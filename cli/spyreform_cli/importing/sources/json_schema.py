@@ -11,7 +11,7 @@ from spyreform_cli.importing.constraint import ImportedConstraint
 from spyreform_cli.importing.reading.files import title_of
 from spyreform_cli.importing.rewrites.bundling import bundle
 from spyreform_cli.importing.sources.picks import check_selection
-from spyreform_cli.manifests import shown
+from spyreform_cli.text_files import shown
 
 _SCHEMA_KEYWORDS = {
     *DEFINITIONS,

@@ -12,7 +12,7 @@ from spyreform_cli.importing.rewrites.bundling import bundle
 from spyreform_cli.importing.rewrites.discriminators import components_of
 from spyreform_cli.importing.sources.openapi_bodies import bodies
 from spyreform_cli.importing.sources.picks import check_selection
-from spyreform_cli.manifests import shown
+from spyreform_cli.text_files import shown
 
 # Neither constrains a JSON value.
 _ONLY_FOR_OPENAPI = ("externalDocs", "xml")

@@ -8,12 +8,12 @@ from typing import Any
 
 from spyreform.constraint import Kind
 from spyreform.documents import DocumentError, compact_json, parse_document
-from spyreform_cli.errors import CliError
+from spyreform_cli.errors import CliError, errors_at
 from spyreform_cli.importing.constraint import ImportedConstraint
 from spyreform_cli.importing.reading.files import title_of
 from spyreform_cli.importing.rewrites.bundling import bundle
 from spyreform_cli.importing.sources.picks import check_selection
-from spyreform_cli.manifests import shown
+from spyreform_cli.text_files import shown
 
 Json = dict[str, Any]
 
@@ -123,10 +123,8 @@ def _named(wrapper: Json, schema: Json) -> ImportedConstraint:
 def _read(path: Path, imported: ImportedConstraint) -> Any:
     constraint = imported.constraint
     if imported.kind in (Kind.JSON, Kind.STRUCTURAL_TAG) and isinstance(constraint, str):
-        try:
+        with errors_at(f"{shown(path)}: In the text of its constraint", DocumentError):
             constraint = parse_document(constraint)
-        except DocumentError as error:
-            raise CliError(f"{shown(path)}: In the text of its constraint: {error}") from error
     return bundle(path, constraint) if imported.kind is Kind.JSON else constraint
 
 

@@ -10,7 +10,7 @@ from typing import Any
 
 from spyreform.documents import DocumentError
 from spyreform.documents.json_text import read_json
-from spyreform_cli.errors import CliError
+from spyreform_cli.errors import CliError, errors_at
 
 _EXCEPTION = re.compile(
     r"^[\w.]*(?:Error|Exception|Schema|Exit)\b(?: \[\w+\])?(?:: .*)?$|^[\w.]+: .*", re.MULTILINE
@@ -43,7 +43,5 @@ def run_worker(command: Sequence[str | Path], source: str, folder: Path | None =
             cause = "".join(_EXCEPTION.findall(worker.stderr)[-1:]) or "The module exits when it is imported"
             place = "".join(f" ({file}:{line})" for file, line in _SYNTAX_ERROR_LINE.findall(worker.stderr))
             raise WorkerFailedError(f"{source}: {cause.rstrip('.')}{place}.")
-        try:
+        with errors_at(f"{source}: In its schema", DocumentError):
             return read_json(result.read_text(encoding="utf-8"))
-        except DocumentError as error:
-            raise CliError(f"{source}: In its schema: {error}") from error

@@ -6,11 +6,11 @@ from pathlib import Path
 from spyreform.schema.keywords import subschemas
 from spyreform_cli.errors import CliError
 from spyreform_cli.importing.constraint import ImportedConstraint, not_carried_over
-from spyreform_cli.importing.reading.files import read_text
 from spyreform_cli.importing.regexes.urls import url_pattern
 from spyreform_cli.importing.rewrites.bundling import bundle
 from spyreform_cli.importing.sources.workers import WorkerFailedError, run_worker
 from spyreform_cli.importing.subschemas import restrict
+from spyreform_cli.text_files import read_text
 
 _WORKER = Path(__file__).with_name("zod_worker.mjs")
 _URL_SCHEMES = "x-zod-url"

@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from spyreform_cli.errors import CliError
+from spyreform_cli.errors import CliError, errors_at
 from spyreform_cli.importing.constraint import ImportedConstraint, not_carried_over
 from spyreform_cli.importing.sources.pydantic.keywords import restate_types
 from spyreform_cli.importing.sources.workers import WorkerFailedError, run_worker
@@ -28,10 +28,8 @@ def from_class(source: str, python: Path) -> ImportedConstraint:
         lacks_package = re.search("ModuleNotFoundError|is not installed", str(error))
         hint = " Name your project's interpreter with --python." if lacks_package else ""
         raise CliError(f"{error}{hint}") from error
-    try:
+    with errors_at(source):
         restate_types(description["schema"])
-    except CliError as error:
-        raise CliError(f"{source}: {error}") from error
     return ImportedConstraint(
         name.rpartition(".")[2],
         description["schema"],

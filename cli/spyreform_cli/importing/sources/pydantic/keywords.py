@@ -7,7 +7,7 @@ from typing import Any
 
 from spyreform.documents import compact_json
 from spyreform.schema.keywords import ANNOTATIONS, listed_types, subschemas
-from spyreform_cli.errors import CliError
+from spyreform_cli.errors import errors_at
 from spyreform_cli.importing.constraint import not_carried_over
 from spyreform_cli.importing.notes import NOTES, add_note
 from spyreform_cli.importing.regexes.quoted_numbers import as_text
@@ -46,10 +46,8 @@ def restate_types(root: Schema) -> None:
     # From the leaves up, and the keys of a dict last, since they may refer to any definition.
     nodes = [(pointer, each, each.pop(FACTS, {})) for pointer, each in reversed(list(subschemas(root)))]
     for pointer, schema, facts in nodes:
-        try:
+        with errors_at(pointer or "/"):
             _restate(schema, facts)
-        except CliError as error:
-            raise CliError(f"{pointer or '/'}: {error}") from error
     with pruning_definitions(root):
         for _, schema, facts in nodes:
             if facts.get("type") == "dict":
