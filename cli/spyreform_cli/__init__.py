@@ -5,7 +5,8 @@ so its package is `importing`. The modules beside them are shared:
 
 - `text_files` reads files, and `manifests` finds the resources in them.
 - `admission` and `crd_rules` refuse what an API server would.
-- `results` traces a verdict's findings to their lines, and `flags` overrides a deployment's settings.
+- `definitions` reads a schema's spec, and traces findings to their lines.
+- `flags` overrides a deployment's settings.
 - `compiler` starts a compiler, and `api_client` calls a server.
 - `terminal` prints, and `errors` ends a command that cannot run.
 """

@@ -2,9 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from functools import lru_cache
 from pathlib import Path, PurePath
 from typing import Any
 
@@ -14,7 +12,7 @@ from spyreform.api.schema import StructuredSchema, StructuredSchemaSpec
 from spyreform.documents import DocumentError
 from spyreform.documents.kubectl_text import read_stream
 from spyreform.documents.limits import duplicate_key
-from spyreform.documents.yaml_text import Document, read_yaml
+from spyreform.documents.yaml_text import Document
 from spyreform.engine.support import refusal
 from spyreform.findings import FindingCode
 from spyreform.pointers import child, steps
@@ -43,8 +41,10 @@ class ManifestOrigin:
         """`file:line`, for a message."""
         return f"{self.file}:{self.line(pointer)}"
 
-    def block_line(self, pointer: str) -> int | None:
-        return self.document.blocks.get(self.pointer + pointer)
+    def line_in_text(self, pointer: str, inner: int | None) -> int:
+        """Where line `inner` of a field's text is. Only a `|` block keeps its lines as in the file."""
+        first = self.document.blocks.get(self.pointer + pointer)
+        return first + inner - 1 if first and inner else self.line(pointer)
 
 
 @dataclass(frozen=True)
@@ -134,14 +134,6 @@ def schemas_in(name: str, text: str) -> list[SchemaManifest]:
         for resource, origin in _resources_in(name, text)
         if resource.get("kind") == "StructuredSchema"
     ]
-
-
-@lru_cache(maxsize=8)
-def positions(text: str) -> Document:
-    """The line of each value in a schema's text. All are on line 1 if it is JSON that YAML cannot read."""
-    with suppress(DocumentError, StopIteration):
-        return next(document for document in read_yaml(text) if document.value is not None)
-    return Document()
 
 
 def is_manifest_name(file: PurePath) -> bool:

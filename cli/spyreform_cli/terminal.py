@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from enum import StrEnum
 from io import TextIOWrapper
 from typing import cast
+from xml.etree import ElementTree
 
 import typer
 from rich.console import Console
@@ -69,3 +70,11 @@ def table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> list[str
     with console.capture() as captured:
         console.print(grid)
     return [line.rstrip() for line in captured.get().splitlines()]
+
+
+def as_xml(root: ElementTree.Element) -> str:
+    """Indented, in ASCII, and with every attribute made printable."""
+    for element in root.iter():
+        element.attrib = {name: printable(value) for name, value in element.items()}
+    ElementTree.indent(root)
+    return str(ElementTree.tostring(root, encoding="us-ascii", xml_declaration=True), "ascii")

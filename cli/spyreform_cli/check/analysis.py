@@ -11,11 +11,12 @@ from spyreform.definition import Definition
 from spyreform.findings import Finding
 from spyreform_cli.check.baseline import Baseline, BaselineSchema
 from spyreform_cli.check.cases import with_case_findings
+from spyreform_cli.check.results import Outcome, Result
 from spyreform_cli.check.settings import CheckSettings, settings_for
 from spyreform_cli.compiler import working_analyzer
+from spyreform_cli.definitions import InvalidSchemaError, read_definition
 from spyreform_cli.flags import Flags
 from spyreform_cli.manifests import Manifests, SchemaManifest
-from spyreform_cli.results import Result, read_definition
 from spyreform_cli.terminal import tell
 from spyreform_operator.comparer import Comparer
 from spyreform_sidecar.analysis.pool import AnalyzerPool
@@ -59,8 +60,10 @@ async def _check_one(
     predecessors: Sequence[BaselineSchema],
     comparer: Comparer,
 ) -> Result:
-    if isinstance(definition := read_definition(schema), Result):
-        return definition
+    try:
+        definition = read_definition(schema)
+    except InvalidSchemaError as error:
+        return Result(schema, Outcome.REJECTED, error.findings)
     assert schema.resource
     verdicts = [
         await analyzers[each.backend, each.whitespace].verdict(definition, each.policy) for each in settings

@@ -6,7 +6,8 @@ from spyreform.api.deployment import Backend
 from spyreform.definition import Definition
 from spyreform.evaluation import is_enough
 from spyreform.evaluation.unsatisfiable import unsatisfiable_cases
-from spyreform_cli.results import LocatedFinding, Result, case_line
+from spyreform_cli.check.results import Outcome, Result
+from spyreform_cli.definitions import LocatedFinding, locate_error
 
 
 def with_case_findings(result: Result, definition: Definition, backends: set[Backend]) -> Result:
@@ -19,9 +20,7 @@ def with_case_findings(result: Result, definition: Definition, backends: set[Bac
     )
     may_pass = is_enough(len(cases) - len(unsatisfiable), len(cases), needed)
     severity = {"severity": "warning" if may_pass else "error"}
-    found = [
-        LocatedFinding(each.finding.model_copy(update=severity), case_line(result.manifest, each))
-        for each in unsatisfiable
-    ]
+    located = (locate_error(result.manifest, each) for each in unsatisfiable)
+    found = [LocatedFinding(finding.model_copy(update=severity), line) for finding, line in located]
     result = replace(result, findings=found + result.findings)
-    return result if may_pass else replace(result, enforcement=None, engine=None)
+    return result if may_pass else replace(result, outcome=Outcome.REJECTED, enforcement=None, engine=None)

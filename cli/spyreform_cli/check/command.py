@@ -9,11 +9,11 @@ import typer
 
 from spyreform_cli.check.analysis import check_all
 from spyreform_cli.check.baseline import Baseline, commit_for, still_there
-from spyreform_cli.check.reports import ReportFormat, render
+from spyreform_cli.check.reports import Report, ReportFormat, render
+from spyreform_cli.check.results import Result
 from spyreform_cli.errors import COULD_NOT_RUN, FAILED, CliError
 from spyreform_cli.flags import BackendFlag, DisableFallbackFlag, Flags, WhitespaceFlag
 from spyreform_cli.manifests import Manifests, read_manifests
-from spyreform_cli.results import Report, Result
 from spyreform_cli.terminal import print_report, progress_bar, tell
 from spyreform_operator.comparer import COMPARISON_FAILED
 
@@ -54,7 +54,7 @@ def check(
         tell(f"There is no StructuredSchema in {against} to compare with.")
     with progress_bar("Checking", len(manifests.schemas)) as advance:
         results = asyncio.run(check_all(manifests, baseline, flags, advance))
-    report = Report(results, None if against is None else deleted)
+    report = Report(results + deleted, has_baseline=against is not None)
     print_report(render(report, format))
     if any(located.finding == COMPARISON_FAILED for result in results for located in result.findings):
         raise typer.Exit(COULD_NOT_RUN)

@@ -3,13 +3,14 @@
 import json
 from collections import Counter
 from enum import StrEnum
-from typing import Any
-from xml.etree import ElementTree
+from typing import Any, NamedTuple
+from xml.etree.ElementTree import Element, SubElement
 
 import typer
 
-from spyreform_cli.results import LocatedFinding, Report, Result
-from spyreform_cli.terminal import printable
+from spyreform_cli.check.results import Outcome, Result
+from spyreform_cli.definitions import LocatedFinding
+from spyreform_cli.terminal import as_xml, printable
 
 _COLOURS = {
     "Full": "green",
@@ -25,6 +26,15 @@ class ReportFormat(StrEnum):
     JUNIT = "junit"
 
 
+class Report(NamedTuple):
+    results: list[Result]
+    has_baseline: bool
+
+    @property
+    def failures(self) -> int:
+        return sum(not each.accepted for each in self.results)
+
+
 def render(report: Report, format: ReportFormat) -> str:
     writers = {
         ReportFormat.TEXT: _text,
@@ -37,10 +47,10 @@ def render(report: Report, format: ReportFormat) -> str:
 
 def _text(report: Report) -> str:
     lines = []
-    for outcome, result in _outcomes(report):
+    for result in report.results:
         title = typer.style(printable(result.manifest.metadata.key), bold=True)
         revision = f"@{result.revision}" if result.revision else ""
-        lines.append(f"{_coloured(outcome)} {title}{revision}")
+        lines.append(f"{_coloured(result.outcome)} {title}{revision}")
         for finding, line in result.findings:
             place = printable(f"{result.manifest.origin.file}:{line}")
             label = f"{_coloured(finding.severity)} [{finding.code}]"
@@ -69,11 +79,13 @@ def _json(report: Report) -> str:
             engineText=result.engine and result.engine.text,
             compatible=result.compatible,
         )
-        for result in report.schemas
+        for result in report.results
+        if result.outcome is not Outcome.DELETED
     ]
     document = {"schemas": schemas}
-    if report.deleted is not None:
-        document["deleted"] = [entry(each, accepted=not each.has_failed) for each in report.deleted]
+    if report.has_baseline:
+        deleted = (each for each in report.results if each.outcome is Outcome.DELETED)
+        document["deleted"] = [entry(each, accepted=each.accepted) for each in deleted]
     return json.dumps(document, indent=2)
 
 
@@ -87,50 +99,31 @@ def _github(report: Report) -> str:
     lines = [
         f"::{finding.severity} file={value(result.manifest.origin.file)},line={line},"
         f"title={value(f'{result.manifest.metadata.key} {finding.code}')}::{data(str(finding))}"
-        for _, result in _outcomes(report)
+        for result in report.results
         for finding, line in result.findings
     ]
     return "\n".join([*lines, _summary(report)])
 
 
 def _junit(report: Report) -> str:
-    results = [result for _, result in _outcomes(report)]
-    counts = {"tests": str(len(results)), "failures": str(report.failures)}
-    suites = ElementTree.Element("testsuites", counts)
-    suite = ElementTree.SubElement(suites, "testsuite", {"name": "spyreform check", **counts})
-    for result in results:
+    counts = {"tests": str(len(report.results)), "failures": str(report.failures)}
+    suites = Element("testsuites", counts)
+    suite = SubElement(suites, "testsuite", {"name": "spyreform check", **counts})
+    for result in report.results:
         origin, metadata = result.manifest.origin, result.manifest.metadata
-        attributes = {
-            "classname": metadata.namespace,
-            "name": metadata.name,
-            "file": origin.file,
-            "line": str(origin.line()),
-        }
-        case = ElementTree.SubElement(
-            suite, "testcase", {key: printable(text) for key, text in attributes.items()}
-        )
-        errors = [located for located in result.findings if located.finding.severity == "error"]
-        if errors:
+        case = SubElement(suite, "testcase", classname=metadata.namespace, name=metadata.name)
+        case.attrib |= {"file": origin.file, "line": str(origin.line())}
+        if errors := result.errors:
             first = errors[0].finding
-            failure = ElementTree.SubElement(case, "failure", type=first.code, message=printable(str(first)))
+            failure = SubElement(case, "failure", type=first.code, message=str(first))
             failure.text = _listed(origin.file, errors)
         if warnings := [located for located in result.findings if located not in errors]:
-            ElementTree.SubElement(case, "system-out").text = _listed(origin.file, warnings)
-    ElementTree.indent(suites)
-    return str(ElementTree.tostring(suites, encoding="us-ascii", xml_declaration=True), "ascii")
+            SubElement(case, "system-out").text = _listed(origin.file, warnings)
+    return as_xml(suites)
 
 
 def _listed(file: str, findings: list[LocatedFinding]) -> str:
     return "\n".join(printable(f"{file}:{line}: [{finding.code}] {finding}") for finding, line in findings)
-
-
-def _outcomes(report: Report) -> list[tuple[str, Result]]:
-    def outcome(result: Result) -> str:
-        return "Breaking" if result.enforcement and not result.accepted else result.enforcement or "Rejected"
-
-    return [(outcome(each), each) for each in report.schemas] + [
-        ("Deleted", each) for each in report.deleted or ()
-    ]
 
 
 def _coloured(word: str) -> str:
@@ -138,7 +131,7 @@ def _coloured(word: str) -> str:
 
 
 def _summary(report: Report) -> str:
-    counts = Counter(outcome for outcome, _ in _outcomes(report))
+    counts = Counter[str](result.outcome for result in report.results)
     summary = f"{counts['Full']} Full, {counts['Partial']} Partial, {counts['Rejected']} rejected"
     changes = f", {counts['Breaking']} breaking, {counts['Deleted']} deleted"
-    return summary if report.deleted is None else summary + changes
+    return summary + changes if report.has_baseline else summary

@@ -8,11 +8,11 @@ from spyreform.definition import Definition
 from spyreform.evaluation import Grader
 from spyreform.evaluation.unsatisfiable import unsatisfiable_cases
 from spyreform.findings import ConstraintError
+from spyreform_cli.definitions import read_definition
 from spyreform_cli.errors import CliError, errors_at
 from spyreform_cli.eval.case_files import read_cases
 from spyreform_cli.eval.local_check import LocalCheck
 from spyreform_cli.manifests import SchemaManifest, read_schemas
-from spyreform_cli.results import Result, read_definition
 from spyreform_cli.terminal import tell
 
 MAX_WARNINGS = 10
@@ -56,8 +56,7 @@ def _chosen(manifests: list[SchemaManifest], names: Sequence[str]) -> list[Schem
 
 
 def _suite(manifest: SchemaManifest, cases: Path | None) -> Suite:
-    if isinstance(definition := read_definition(manifest), Result):
-        raise CliError(*definition.messages)
+    definition = read_definition(manifest)
     constraint = definition.constraint
     with errors_at(manifest.origin.place(), ConstraintError):
         check = LocalCheck(definition)

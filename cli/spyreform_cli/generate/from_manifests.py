@@ -2,17 +2,12 @@
 
 from collections.abc import Sequence
 
-from spyreform.analysis.rejections import explain_invalid
-from spyreform.constraint import Kind
 from spyreform.definition import Definition
-from spyreform.documents.json_text import read_json
 from spyreform.findings import ConstraintError
-from spyreform.validation import OutputValidator
-from spyreform.verdict import Verdict
+from spyreform_cli.definitions import InvalidSchemaError, locate, read_definition, require_valid
 from spyreform_cli.errors import CliError
 from spyreform_cli.generate.schemas import RegisteredSchema, is_wanted
 from spyreform_cli.manifests import SchemaManifest
-from spyreform_cli.results import Result, read_definition
 
 
 def from_manifests(
@@ -26,8 +21,10 @@ def from_manifests(
         home = manifest.metadata.namespace if manifest.names_namespace else namespace
         if not is_wanted(home, name, wanted):
             continue
-        if isinstance(definition := _usable_definition(manifest), Result):
-            faults += definition.messages
+        try:
+            definition = _usable_definition(manifest)
+        except InvalidSchemaError as error:
+            faults += error.args
             continue
         schema = RegisteredSchema(
             namespace=home,
@@ -48,15 +45,10 @@ def from_manifests(
     return list(schemas.values())
 
 
-def _usable_definition(manifest: SchemaManifest) -> Definition | Result:
-    if isinstance(definition := read_definition(manifest), Result):
-        return definition
-    constraint = definition.constraint
+def _usable_definition(manifest: SchemaManifest) -> Definition:
+    definition = read_definition(manifest)
     try:
-        OutputValidator(constraint)
+        require_valid(definition.constraint)
     except ConstraintError as error:
-        finding = error.finding
-        if constraint.kind is Kind.JSON:
-            finding = explain_invalid(finding, read_json(constraint.text))
-        return Result.from_verdicts(manifest, definition.revision, [Verdict(findings=[finding])])
+        raise InvalidSchemaError(manifest, locate(manifest, error.finding)) from error
     return definition

@@ -118,7 +118,7 @@ async def _run(files: WatchedFiles, options: _Options, listeners: Listeners) -> 
         )
 
         reloader = Reloader(files, options.deployment, options.flags, outputs)
-        catalog = reloader.catalog_of(manifests, None)
+        catalog = reloader.catalog_of(manifests, {})
         sidecar = running_sidecar(listeners, _once(catalog), analyzer, url, weights=weights, slots=slots)
         async with sidecar as lifecycle:
             # Caught here, so that it does not leave as one of a group.

@@ -1,16 +1,20 @@
 """Reloads the sidecar of `serve` when the manifests change, and prints the changes in its status."""
 
 import asyncio
+from collections.abc import Mapping, Sequence
 from typing import NoReturn
 
 from spyreform.api.deployment import SpyreModelDeployment, StructuredOutputs
-from spyreform.catalog import Catalog, SchemaVersion
+from spyreform.catalog import Catalog, Entry, SchemaVersion, next_entry
 from spyreform.engine.profile import structured_output_arguments
-from spyreform.report import PodReport
+from spyreform.report import SchemaReport
+from spyreform_cli.definitions import (
+    InvalidSchemaError,
+    read_definition,
+)
 from spyreform_cli.errors import CliError
 from spyreform_cli.flags import Flags
-from spyreform_cli.manifests import Manifests
-from spyreform_cli.serve.catalog import good_versions, next_catalog
+from spyreform_cli.manifests import Manifests, SchemaManifest
 from spyreform_cli.serve.engine import CpuEngine
 from spyreform_cli.serve.files import WatchedFiles
 from spyreform_cli.serve.status_output import status_changes, unreadable
@@ -38,6 +42,7 @@ class Reloader:
         self._started = started
         self._catalog = Catalog()
         self._last_good: dict[str, SchemaVersion] = {}
+        """It outlasts a schema's removal, which may have been one step in writing its file."""
 
     async def run(self, lifecycle: Lifecycle, engine: CpuEngine | None) -> NoReturn:
         """Raises CliError if the engine exits."""
@@ -48,7 +53,7 @@ class Reloader:
             if await asyncio.to_thread(self._files.have_changed):
                 try:
                     manifests = await asyncio.to_thread(self._files.read)
-                    await lifecycle.load(self.catalog_of(manifests, lifecycle.report()))
+                    await lifecycle.load(self.catalog_of(manifests, lifecycle.report().schemas))
                 except CliError as error:
                     print_lines(*error.args, "Nothing changes until that is fixed.")
             report = lifecycle.report()
@@ -56,7 +61,8 @@ class Reloader:
             printed = report
             await asyncio.sleep(POLL_SECONDS)
 
-    def catalog_of(self, manifests: Manifests, report: PodReport | None) -> Catalog:
+    def catalog_of(self, manifests: Manifests, reports: Mapping[str, SchemaReport]) -> Catalog:
+        """Does the operator's part. Raises CliError."""
         """Raises CliError."""
         policy, schemas = self._flags.policy(None), manifests.schemas
         if deployment := chosen_deployment(manifests, self._deployment_name):
@@ -68,8 +74,22 @@ class Reloader:
                 print_lines("The engine's structuredOutputs have changed. Restart serve to apply them.")
         if not schemas:
             print_lines("There is no StructuredSchema to serve.")
-        self._last_good |= good_versions(self._catalog, report.schemas if report else {})
-        self._catalog, refused = next_catalog(self._catalog, policy, schemas, self._last_good)
-        for result in refused:
-            print_lines(*unreadable(result))
+        for key, entry in self._catalog.entries.items():
+            self._last_good[key] = entry.good_version(proven=entry.is_proven_by([reports.get(key)]))
+        self._catalog = self._catalog.updated(policy, self._entries(schemas))
         return self._catalog
+
+    def _entries(self, schemas: Sequence[SchemaManifest]) -> dict[str, Entry]:
+        # What is wrong with a refused manifest may be its name, so nothing counts as deleted beside one.
+        entries = dict(self._catalog.entries) if any(each.resource is None for each in schemas) else {}
+        for schema in schemas:
+            key = schema.metadata.key
+            previous = Entry(candidate=self._last_good[key]) if key in self._last_good else None
+            try:
+                candidate = SchemaVersion.of(read_definition(schema))
+                entries[key] = next_entry(previous, candidate, previous_proven=True)
+            except InvalidSchemaError as error:
+                print_lines(*unreadable(schema, error.findings))
+                if previous:
+                    entries[key] = previous
+        return entries

@@ -4,7 +4,8 @@ from collections.abc import Iterator
 
 from spyreform.api.schema import SchemaState
 from spyreform.report import PodReport, SchemaReport
-from spyreform_cli.results import Result
+from spyreform_cli.definitions import LocatedFinding
+from spyreform_cli.manifests import SchemaManifest
 
 
 def status_changes(before: PodReport | None, now: PodReport) -> Iterator[str]:
@@ -18,10 +19,10 @@ def status_changes(before: PodReport | None, now: PodReport) -> Iterator[str]:
         yield f"{now.phase}: {now.message}"
 
 
-def unreadable(result: Result) -> Iterator[str]:
-    yield f"Rejected {result.manifest.metadata.key}"
-    for finding, line in result.findings:
-        yield f"  {result.manifest.origin.file}:{line}: {finding.severity} [{finding.code}] {finding}"
+def unreadable(manifest: SchemaManifest, findings: list[LocatedFinding]) -> Iterator[str]:
+    yield f"Rejected {manifest.metadata.key}"
+    for finding, line in findings:
+        yield f"  {manifest.origin.file}:{line}: {finding.severity} [{finding.code}] {finding}"
 
 
 def _headline(key: str, schema: SchemaReport) -> str:

@@ -4,7 +4,6 @@ import re
 import unicodedata
 from typing import Any
 
-from spyreform.analysis.rejections import explain_invalid
 from spyreform.api.meta import API_VERSION
 from spyreform.api.schema import StructuredSchemaSpec
 from spyreform.constraint import Constraint, Kind
@@ -12,9 +11,9 @@ from spyreform.documents.yaml_writer import to_yaml
 from spyreform.findings import ConstraintError
 from spyreform.schema.keywords import subschemas
 from spyreform.schema.source import Source
-from spyreform.validation import OutputValidator
 from spyreform_cli.admission import admit
-from spyreform_cli.errors import CliError
+from spyreform_cli.definitions import require_valid
+from spyreform_cli.errors import CliError, errors_at
 from spyreform_cli.importing.constraint import ImportedConstraint
 from spyreform_cli.importing.subschemas import conjuncts
 
@@ -80,16 +79,9 @@ def _verify(imported: ImportedConstraint, manifest: dict[str, Any]) -> None:
     spec, field_errors = admit(manifest, StructuredSchemaSpec)[1:]
     if spec is None:
         raise CliError(f"{imported.source}: {field_errors[0].message} {field_errors[0].fix}")
-    try:
-        OutputValidator(Constraint.from_spec(spec))
+    with errors_at(imported.source, ConstraintError):
+        require_valid(Constraint.from_spec(spec))
         if imported.kind is Kind.JSON:
             source = Source(imported.constraint)
             for pointer, _ in subschemas(imported.constraint):
                 source.term(pointer)  # Raises for references that only lead to each other.
-    except ConstraintError as error:
-        finding = (
-            explain_invalid(error.finding, imported.constraint)
-            if imported.kind is Kind.JSON
-            else error.finding
-        )
-        raise CliError(f"{imported.source}: {finding}") from error

@@ -17,10 +17,10 @@ from spyreform.documents.yaml_writer import to_yaml
 from spyreform.findings import ConstraintError, Finding, FindingCode
 from spyreform.rules import RuleSet
 from spyreform.validation import OutputValidator
+from spyreform_cli.definitions import InvalidSchemaError, read_definition
 from spyreform_cli.errors import CliError
 from spyreform_cli.importing.manifests.text_replacement import spec_of, with_constraint
 from spyreform_cli.manifests import CONSTRAINT_FIELDS, SchemaManifest, schemas_in
-from spyreform_cli.results import Result, read_definition
 from spyreform_cli.text_files import file_errors
 
 
@@ -100,8 +100,10 @@ class ManifestFile:
 
 def _faults(manifest: SchemaManifest) -> list[Finding]:
     """What is now wrong with the rules, cases and examples that were written for the old constraint."""
-    if isinstance(definition := read_definition(manifest), Result):
-        return [each.finding for each in definition.findings]
+    try:
+        definition = read_definition(manifest)
+    except InvalidSchemaError as error:
+        return [each.finding for each in error.findings]
     constraint = definition.constraint
     rules = RuleSet(definition.validations, constraint)
     found = check_examples(definition.examples, constraint.kind, OutputValidator(constraint), rules, set())
