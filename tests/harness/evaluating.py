@@ -5,17 +5,21 @@ import json
 
 from typer.testing import CliRunner
 
+from spyreform_cli.api_client import RetryPolicy
 from spyreform_cli.main import app
 from tests.harness.gateway import TRIAGE
 from tests.harness.serving import save
 from tests.scripted_engine import Reply
 
 SEV1, SEV2 = (json.dumps({"severity": each, "urgent": True}) for each in ("sev1", "sev2"))
+NO_PAUSES = RetryPolicy(pauses=(0, 0))
 
 
 async def evaluate(*arguments, **options):
     command = ["eval", *map(str, arguments)]
-    return await asyncio.to_thread(CliRunner().invoke, app, command, catch_exceptions=False, **options)
+    return await asyncio.to_thread(
+        CliRunner().invoke, app, command, obj=NO_PAUSES, catch_exceptions=False, **options
+    )
 
 
 def first_schema(result):

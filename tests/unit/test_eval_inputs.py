@@ -8,7 +8,6 @@ from spyreform.constraint import Constraint, Kind
 from spyreform_cli.api_client import ApiReply
 from spyreform_cli.errors import CliError
 from spyreform_cli.eval.case_files import read_cases
-from spyreform_cli.eval.client import retry_after
 from spyreform_cli.eval.statistics import mcnemar_p_value, wilson_interval
 from tests.harness.evaluating import evaluate, write_schema
 
@@ -132,7 +131,7 @@ def test_the_chance_of_a_split_is_that_of_coin_tosses():
 
 def test_retry_after_is_seconds_or_a_date():
     def seconds(header):
-        return retry_after(ApiReply(429, {"Retry-After": header}, b""))
+        return ApiReply(429, {"Retry-After": header}, b"").retry_after
 
     assert [seconds(each) for each in ("3", "-1", "soon", "Sun, 06 Nov 1994 08:49:37 GMT")] == [3, 0, None, 0]
     assert seconds("Fri, 31 Dec 9999 23:59:59 GMT") > 3600

@@ -8,8 +8,7 @@ from typing import Annotated
 
 import typer
 
-from spyreform_cli.api_client import ApiKeyFlag, TimeoutFlag, open_session, require_url
-from spyreform_cli.bench.client import BenchClient
+from spyreform_cli.api_client import ApiClient, ApiKeyFlag, TimeoutFlag, require_url
 from spyreform_cli.bench.measure import BenchOptions, measure
 from spyreform_cli.bench.summary import Summary, as_text
 from spyreform_cli.errors import FAILED, CliError
@@ -47,8 +46,8 @@ def bench(
     options = BenchOptions(schema, texts, requests, concurrency, max_tokens, admin_url)
 
     async def run(advance: Callable[[], None]) -> Summary:
-        async with open_session(timeout) as session:
-            return await measure(BenchClient(session, url, api_key), options, advance)
+        async with ApiClient(url, api_key, timeout) as client:
+            return await measure(client, options, advance)
 
     with progress_bar("Measuring", 2 * requests) as advance:
         summary = asyncio.run(run(advance))

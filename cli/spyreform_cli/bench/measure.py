@@ -2,14 +2,18 @@
 
 import asyncio
 import itertools
+import time
 from collections import Counter
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
+from typing import Any
 
-from spyreform_cli.api_client import ServerError
-from spyreform_cli.bench.client import BenchClient, Measurement
-from spyreform_cli.bench.summary import Latency, Summary, count_outcomes
+from spyreform_cli.api_client import CHAT_ROUTE, ApiClient, ServerError
+from spyreform_cli.bench.metrics import read_outcomes
+from spyreform_cli.bench.summary import Ending, Latency, Measurement, Summary, count_outcomes
 from spyreform_cli.terminal import tell
+
+_OUTPUT_FAILURES: dict[str, Ending] = {"output_invalid": "invalid", "output_truncated": "truncated"}
 
 
 @dataclass(frozen=True)
@@ -22,7 +26,7 @@ class BenchOptions:
     admin_url: str | None
 
 
-async def measure(client: BenchClient, options: BenchOptions, advance: Callable[[], None]) -> Summary:
+async def measure(client: ApiClient, options: BenchOptions, advance: Callable[[], None]) -> Summary:
     schema, model = await client.schema(options.reference), await client.model()
     prompts = list(itertools.islice(itertools.cycle(options.prompts), options.requests))
     # With the revision, so that an edit under way shows as errors and is not mixed into the figures.
@@ -31,17 +35,17 @@ async def measure(client: BenchClient, options: BenchOptions, advance: Callable[
     async def counted() -> Counter[str]:
         if not options.admin_url:
             return Counter()
-        return await client.outcomes(options.admin_url, schema["namespace"], schema["name"])
+        return await read_outcomes(client.session, options.admin_url, schema["namespace"], schema["name"])
 
     async def by_name(number: int) -> Measurement:
         naming = {"name": reference}
-        return await client.generate(
-            model, prompts[number], structured_outputs=naming, max_tokens=options.max_tokens
+        return await _generate(
+            client, model, prompts[number], structured_outputs=naming, max_tokens=options.max_tokens
         )
 
     async def of_the_same_length(number: int) -> Measurement:
         tokens = constrained[number].tokens or constrained[0].tokens or 1
-        return await client.generate(model, prompts[number], max_tokens=tokens, ignore_eos=True)
+        return await _generate(client, model, prompts[number], max_tokens=tokens, ignore_eos=True)
 
     before = await counted()
     constrained = await _send_all(by_name, options, advance)
@@ -58,6 +62,24 @@ async def measure(client: BenchClient, options: BenchOptions, advance: Callable[
         outcomes=outcomes,
         errors=Counter(sample.error for sample in constrained + plain if sample.error),
     )
+
+
+async def _generate(client: ApiClient, model: str, prompt: str, **fields: Any) -> Measurement:
+    body = {"model": model, "messages": [{"role": "user", "content": prompt}]}
+    body |= {name: value for name, value in fields.items() if value is not None}
+    began = time.perf_counter()
+    try:
+        reply = await client.send("POST", CHAT_ROUTE, body)
+    except ServerError as error:
+        return Measurement("error", time.perf_counter() - began, error=str(error))
+    seconds = time.perf_counter() - began
+    outcome: Ending | None = (
+        "valid" if reply.status == 200 else _OUTPUT_FAILURES.get(str(reply.error.get("code")))
+    )
+    if outcome is None:
+        return Measurement("error", seconds, error=reply.refusal)
+    usage = reply.body.get("usage") or reply.error.get("usage") or {}
+    return Measurement(outcome, seconds, usage.get("completion_tokens", 0))
 
 
 async def _send_all(

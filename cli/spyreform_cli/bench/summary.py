@@ -3,11 +3,22 @@
 import math
 from collections import Counter
 from collections.abc import Sequence
-from typing import Self
+from dataclasses import dataclass
+from typing import Literal, Self
 
 from spyreform.model import Model
-from spyreform_cli.bench.client import Measurement
 from spyreform_cli.terminal import printable, table
+
+Ending = Literal["valid", "truncated", "invalid", "error"]
+
+
+@dataclass(frozen=True)
+class Measurement:
+    outcome: Ending
+    """A plain answer has nothing to break, and so is valid."""
+    seconds: float
+    tokens: int = 0
+    error: str = ""
 
 
 class Latency(Model):
@@ -46,7 +57,7 @@ class Summary(Model):
 
 
 def count_outcomes(samples: Sequence[Measurement], retried: int | None) -> dict[str, int | None]:
-    counts = Counter(sample.outcome for sample in samples)
+    counts = Counter[str](sample.outcome for sample in samples)
     failures = {outcome: counts[outcome] for outcome in ("truncated", "invalid", "error")}
     return {"valid": counts["valid"] - (retried or 0), "retried": retried, **failures}
 

@@ -6,16 +6,17 @@ import math
 import os
 from dataclasses import replace
 from enum import StrEnum
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from spyreform_cli.api_client import ApiKeyFlag, TimeoutFlag, is_url, require_url
+from spyreform_cli.api_client import ApiClient, ApiKeyFlag, RetryPolicy, TimeoutFlag, is_url, require_url
 from spyreform_cli.errors import FAILED, CliError
 from spyreform_cli.eval.comparison import Comparison
 from spyreform_cli.eval.junit import as_junit
-from spyreform_cli.eval.runner import RunOptions, Server, run_suites
+from spyreform_cli.eval.runner import RunOptions, run_suites
 from spyreform_cli.eval.runs import Run, Sending
 from spyreform_cli.eval.suites import read_suites
 from spyreform_cli.eval.text import as_text
@@ -30,6 +31,7 @@ class RunFormat(StrEnum):
 
 
 def eval_(
+    context: typer.Context,
     paths: Annotated[
         list[Path] | None, typer.Argument(help="Files, folders, or - for standard input.")
     ] = None,
@@ -87,12 +89,15 @@ def eval_(
     Exits 1 if a schema falls short of its minPassPercent.
     Exits 2 if the cases could not be read, or the server did not answer them.
     """
-    _require_one_source(paths, url or [], saved, against)
+    urls = url or []
+    _require_one_source(paths, urls, saved, against)
     if min_pass_percent is not None and math.isnan(min_pass_percent):
         raise CliError("--min-pass-percent takes a number from 0 to 100.")
     if save:
         _require_writable(save)
-    options = RunOptions(send, namespace, variants, max_tokens, concurrency, timeout)
+    options = RunOptions(send, namespace, variants, max_tokens, concurrency)
+    retries = context.ensure_object(RetryPolicy)
+    client_for = partial(ApiClient, timeout=timeout, retries=retries, expected="an OpenAI-compatible server")
     run, ended_by = None, None
     try:
         suites = read_suites(paths, schema or [], cases) if paths else []
@@ -100,15 +105,15 @@ def eval_(
         if saved:
             run = Run.saved_in(saved)
         else:
-            run, ended_by = asyncio.run(run_suites(suites, Server((url or [])[0], api_key, model), options))
+            run, ended_by = asyncio.run(run_suites(suites, client_for(urls[0], api_key), model, options))
         run = run if min_pass_percent is None else run.needing(min_pass_percent)
         if save:
             with file_errors(save):
                 save.write_text(_as_json(run, None) + "\n", encoding="ascii")
         if against and not (before or ended_by):
             key = api_key if against_api_key is None else against_api_key
-            other = Server(against, key, against_model or model)
-            before, ended_by = asyncio.run(run_suites(suites, other, replace(options, variants=False)))
+            other, once = client_for(against, key), replace(options, variants=False)
+            before, ended_by = asyncio.run(run_suites(suites, other, against_model or model, once))
         if ended_by:
             raise ended_by
     except CliError as error:

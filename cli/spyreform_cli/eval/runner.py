@@ -6,8 +6,7 @@ from itertools import product
 from urllib.parse import urlsplit
 
 from spyreform.api.schema import Generation
-from spyreform_cli.api_client import ServerError, open_session
-from spyreform_cli.eval.client import RetryingClient
+from spyreform_cli.api_client import ApiClient, ServerError
 from spyreform_cli.eval.progress import showing_progress
 from spyreform_cli.eval.requests import RequestForm
 from spyreform_cli.eval.runs import Run, SchemaResult, Score, Sending
@@ -19,20 +18,12 @@ _TO_TRY_THE_MANIFEST = "To evaluate the manifest as it is, add --send inline."
 
 
 @dataclass(frozen=True)
-class Server:
-    url: str
-    api_key: str | None
-    model: str | None
-
-
-@dataclass(frozen=True)
 class RunOptions:
     sending: Sending | None
     namespace: str | None
     variants: bool
     max_tokens: int | None
     concurrency: int
-    timeout: int
 
 
 @dataclass
@@ -45,12 +36,11 @@ class _Plan:
 
 
 async def run_suites(
-    suites: Sequence[Suite], server: Server, options: RunOptions
+    suites: Sequence[Suite], client: ApiClient, model: str | None, options: RunOptions
 ) -> tuple[Run, ServerError | None]:
     """The run, and what ended it early. Raises ServerError if the model answered nothing."""
-    async with open_session(options.timeout) as session:
-        client = RetryingClient(session, server.url, server.api_key)
-        model = server.model or await client.model()
+    async with client:
+        model = model or await client.model()
         sending = await _sending(client, options.sending)
         # All are looked up first, so that a missing one does not end a long run.
         plans = [await _plan(client, suite, model, sending, options) for suite in suites]
@@ -68,19 +58,28 @@ async def run_suites(
     return Run(url=without_password, model=model, schemas=schemas), scorer.ended_by
 
 
-async def _sending(client: RetryingClient, wanted: Sending | None) -> Sending:
+async def _sending(client: ApiClient, wanted: Sending | None) -> Sending:
     if wanted not in (None, Sending.NAME):
         return wanted
-    if await client.is_spyreform():
+    if await _is_spyreform(client):
         return Sending.NAME
     if wanted:
         raise ServerError(f"{client.url} lists no schemas, so none can be named. Leave out --send name.")
     return Sending.INLINE
 
 
-async def _plan(
-    client: RetryingClient, suite: Suite, model: str, sending: Sending, options: RunOptions
-) -> _Plan:
+async def _is_spyreform(client: ApiClient) -> bool:
+    reply = await client.send("GET", "/schemas")
+    if reply.status in (429, 502, 503, 504):
+        raise client.failure("/schemas", reply)
+    # Some servers answer every path alike, so the status alone does not tell.
+    match reply.body:
+        case {"object": "list", "data": [] | [{"object": "schema"}, *_]}:
+            return True
+    return False
+
+
+async def _plan(client: ApiClient, suite: Suite, model: str, sending: Sending, options: RunOptions) -> _Plan:
     form = RequestForm(model, suite.definition, suite.manifest.metadata.name, sending, options.max_tokens)
     ways = product((Sending.INLINE, Sending.UNCONSTRAINED), (True, False)) if options.variants else ()
     variants = [replace(form, sending=way).describing(is_described) for way, is_described in ways]
@@ -90,7 +89,7 @@ async def _plan(
     return plan
 
 
-async def _look_up(client: RetryingClient, plan: _Plan, namespace: str | None) -> None:
+async def _look_up(client: ApiClient, plan: _Plan, namespace: str | None) -> None:
     """Makes the plan name the served schema, and notes how that differs from the manifest."""
     manifest, ours = plan.suite.manifest, plan.suite.definition
     namespace = manifest.metadata.namespace if manifest.names_namespace and not namespace else namespace

@@ -11,7 +11,7 @@ from spyreform.constraint import Constraint, Kind
 from spyreform.findings import ConstraintError
 from spyreform.model import Model
 from spyreform.validation import OutputValidator
-from spyreform_cli.api_client import ApiClient, open_session
+from spyreform_cli.api_client import ApiClient
 from spyreform_cli.errors import CliError, errors_at
 from spyreform_cli.generate.schemas import RegisteredSchema, is_wanted
 from spyreform_cli.terminal import tell
@@ -19,7 +19,7 @@ from spyreform_cli.terminal import tell
 _Word = Annotated[str, Field(pattern=r"^[A-Za-z0-9_.-]+$")]
 
 
-class _Entry(Model):
+class _ListedSchema(Model):
     namespace: _Word
     name: _Word
     state: str
@@ -27,10 +27,10 @@ class _Entry(Model):
 
 
 class _SchemaList(Model):
-    data: list[_Entry]
+    data: list[_ListedSchema]
 
 
-class _Served(Model):
+class _ServedSchema(Model):
     kind: Kind
     source: Any = Field(alias="schema")
     description: str
@@ -41,8 +41,7 @@ async def from_deployment(
     url: str, api_key: str | None, timeout: int, wanted: Sequence[str]
 ) -> list[RegisteredSchema]:
     """Raises CliError."""
-    async with open_session(timeout) as session:
-        client = ApiClient(session, url, api_key)
+    async with ApiClient(url, api_key, timeout) as client:
         try:
             entries = _SchemaList.model_validate(await client.get("/schemas")).data
             chosen = [each for each in entries if is_wanted(each.namespace, each.name, wanted)]
@@ -53,7 +52,7 @@ async def from_deployment(
             ) from error
 
 
-async def _fetch(client: ApiClient, url: str, entry: _Entry) -> RegisteredSchema | None:
+async def _fetch(client: ApiClient, url: str, entry: _ListedSchema) -> RegisteredSchema | None:
     key = f"{entry.namespace}/{entry.name}"
     if entry.revision is None:
         # To leave out one that is warming would make the output depend on the moment.
@@ -62,7 +61,7 @@ async def _fetch(client: ApiClient, url: str, entry: _Entry) -> RegisteredSchema
         tell(f"{url}: {key} is left out, because the deployment rejected it.")
         return None
     # By revision, so that an edit since the listing is an error.
-    served = _Served.model_validate(await client.schema(f"{key}@{entry.revision}"))
+    served = _ServedSchema.model_validate(await client.schema(f"{key}@{entry.revision}"))
     is_text = served.kind in (Kind.REGEX, Kind.GRAMMAR)
     constraint = Constraint(kind=served.kind, text=served.source if is_text else json.dumps(served.source))
     with errors_at(f"{url}: {key}", ConstraintError):

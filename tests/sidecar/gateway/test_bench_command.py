@@ -5,8 +5,7 @@ import socket
 import pytest
 from typer.testing import CliRunner
 
-from spyreform_cli.bench.client import Measurement
-from spyreform_cli.bench.summary import Latency
+from spyreform_cli.bench.summary import Latency, Measurement
 from spyreform_cli.main import app
 from tests.harness.gateway import BAD, GOOD
 from tests.scripted_engine import Refusal, Reply

@@ -10,7 +10,6 @@ from aiohttp import web
 
 from spyreform.constraint import Kind
 from spyreform.verdict import Policy
-from spyreform_cli.eval import client
 from tests.harness.evaluating import (
     SEV1,
     SEV2,
@@ -22,11 +21,6 @@ from tests.harness.evaluating import (
 )
 from tests.harness.gateway import BAD, TRIAGE
 from tests.scripted_engine import Refusal, Reply, ScriptedEngine
-
-
-@pytest.fixture(autouse=True)
-def no_pauses(monkeypatch):
-    monkeypatch.setattr(client, "PAUSES", (0, 0))
 
 
 def rows(result):
