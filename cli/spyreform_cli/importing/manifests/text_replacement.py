@@ -22,7 +22,7 @@ _SCANNABLE = str.maketrans({"\t": " ", "\ufeff": "\n"})
 
 
 @dataclass(frozen=True)
-class _Entry:
+class _SpecField:
     """A key of `spec`, and its value."""
 
     key: yaml.Node
@@ -66,19 +66,21 @@ def with_constraint(text: str, manifest: SchemaManifest, field: str, value: Any)
     )
 
 
-def _entry(node: Any, path: list[str]) -> _Entry:
+def _entry(node: Any, path: list[str]) -> _SpecField:
     for step in path:
         if isinstance(node, yaml.SequenceNode):
             node = node.value[int(step)]
         else:
-            entry = {key.value: _Entry(key, value, bool(node.flow_style)) for key, value in node.value}[step]
+            entry = {key.value: _SpecField(key, value, bool(node.flow_style)) for key, value in node.value}[
+                step
+            ]
             node = entry.value
     if entry.value.start_mark.index < entry.key.end_mark.index:
         raise LookupError("It is an alias.")
     return entry
 
 
-def _replaced(text: str, entry: _Entry, field: str, value: Any) -> str:
+def _replaced(text: str, entry: _SpecField, field: str, value: Any) -> str:
     key_start, key_end = entry.key.start_mark.index, entry.key.end_mark.index
     start, end = entry.value.start_mark.index, _end(text, entry.value)
     before = text[:key_start] + text[key_start:key_end].replace(entry.key.value, field)

@@ -59,7 +59,7 @@ def read_with_declared_types(text: str) -> list[Any]:
     """The documents that are not empty. Raises DocumentError."""
     has_octals = bool(_YAML_1_1.search(text))
     spelt = (each.value for each in read_yaml(text, _SpellingBuilder))
-    documents = (_Reader(each, has_octals=has_octals).schema(each, []) for each in spelt)
+    documents = (_ScalarResolver(each, has_octals=has_octals).schema(each, []) for each in spelt)
     return [each for each in documents if each is not None]
 
 
@@ -75,7 +75,7 @@ def _type_names(schema: dict[str, Any]) -> list[Any]:
     return ["null" if each is None else each for each in _untyped(listed_types(schema))]
 
 
-class _Reader:
+class _ScalarResolver:
     def __init__(self, document: Any, *, has_octals: bool) -> None:
         self._document = document
         self._has_octals = has_octals

@@ -77,7 +77,7 @@ def compiles(pattern: str) -> bool:
 
 def translate(pattern: str, dialect: RegexDialect, flags: str = "") -> Translation:
     """`flags` are letters, as in `(?i)`. Raises CliError."""
-    translator = _Translator(pattern, dialect, flags)
+    translator = _RegexTranslator(pattern, dialect, flags)
     try:
         return Translation(translator.pattern(), list(translator.notes))
     except _Untranslatable as error:
@@ -86,7 +86,7 @@ def translate(pattern: str, dialect: RegexDialect, flags: str = "") -> Translati
         ) from error
 
 
-class _Translator(Cursor):
+class _RegexTranslator(Cursor):
     def __init__(self, text: str, dialect: RegexDialect, flags: str) -> None:
         self.notes: dict[str, None] = {}
         super().__init__(text)

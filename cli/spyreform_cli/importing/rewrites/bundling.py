@@ -30,7 +30,7 @@ _EXPECTED_TYPES = (
 )
 
 
-class _Part(NamedTuple):
+class _Referent(NamedTuple):
     location: Location
     is_base: bool = False
     """A schema with a discriminator stands for the union of its subtypes, except where one extends it."""
@@ -72,15 +72,15 @@ class _Bundler:
             if isinstance(schema, dict) and isinstance(schema.get(section), dict)
         }
         self._section = next(iter(own), "definitions" if draft and draft <= Draft.DRAFT_7 else "$defs")
-        self._bundled_pointers = {_Part(root): ""} | {
-            _Part(root.inside(section, name)): child("", section, name)
+        self._bundled_pointers = {_Referent(root): ""} | {
+            _Referent(root.inside(section, name)): child("", section, name)
             for section, names in own.items()
             for name in names
         }
-        self._waiting: deque[_Part] = deque()
+        self._waiting: deque[_Referent] = deque()
 
     def run(self) -> Any:
-        schema = self._copy(_Part(self._root))
+        schema = self._copy(_Referent(self._root))
         while self._waiting:
             part = self._waiting.popleft()
             name = steps(self._bundled_pointers[part])[-1]
@@ -89,7 +89,7 @@ class _Bundler:
             return {"$schema": self._root.file.source.root["$schema"], **schema}
         return schema
 
-    def _copy(self, part: _Part, *, inherits: bool = False) -> Any:
+    def _copy(self, part: _Referent, *, inherits: bool = False) -> Any:
         """With `inherits`, it is a member of an `allOf` that extends what it refers to."""
         location, original = part.location, part.location.value
         if not isinstance(original, dict):
@@ -107,7 +107,9 @@ class _Bundler:
         for inner, _ in list(children(schema, "")):
             holder, step = follow(schema, parent(inner)), steps(inner)[-1]
             extends = parent(inner) == "/allOf" and self._discriminators.is_inheritance(location)
-            copied = self._copy(_Part(Location(location.file, location.pointer + inner)), inherits=extends)
+            copied = self._copy(
+                _Referent(Location(location.file, location.pointer + inner)), inherits=extends
+            )
             holder[int(step) if isinstance(holder, list) else step] = copied
         if union:
             schema |= self._tagged(location, union)
@@ -115,11 +117,11 @@ class _Bundler:
             schema = with_ecma_patterns(with_extensions_restated(schema))
         return with_null(schema) if self._draft else modernised(schema)
 
-    def _own_keywords(self, part: _Part, *, is_union: bool) -> Schema:
+    def _own_keywords(self, part: _Referent, *, is_union: bool) -> Schema:
         location, original = part.location, part.location.value
         # Names and definitions are not needed once every reference is a pointer from the root.
         dropped = {"$anchor", "$dynamicAnchor", "$recursiveAnchor", "discriminator"}
-        if part != _Part(self._root):
+        if part != _Referent(self._root):
             dropped |= {"$schema", "$id", *DEFINITIONS}
             dropped |= {"id"} if location.file.draft is Draft.DRAFT_4 else set()
         draft = location.file.draft
@@ -170,7 +172,7 @@ class _Bundler:
         return options[0] if len(options) == 1 else {"oneOf" if is_exclusive else "anyOf": options}
 
     def _reference(self, location: Location, *, is_base: bool) -> str:
-        part = _Part(location, is_base and self._discriminators.has_discriminator(location))
+        part = _Referent(location, is_base and self._discriminators.has_discriminator(location))
         if part not in self._bundled_pointers:
             name = re.sub(r"[^A-Za-z0-9_.-]+", "_", location.name).strip("_") or "definition"
             name += "_fields" if part.is_base else ""
