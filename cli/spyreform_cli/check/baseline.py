@@ -19,17 +19,15 @@ from spyreform_cli.manifests import SchemaManifest, is_manifest_name, read_schem
 from spyreform_cli.text_files import STDIN
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class BaselineSchema:
-    """A schema of the baseline."""
-
     manifest: SchemaManifest
     commit: Commit | None = None
 
     @property
     def is_relied_on(self) -> bool:
         """Whether it was served, and its callers were not told that it would go."""
-        last = next(filter(None, map(_definition, self._versions())), None)
+        last = next(self.served(), None)
         return last is not None and not last.deprecated
 
     def served(self) -> Iterator[Definition]:
@@ -98,15 +96,15 @@ class Baseline:
         return [each for each, score in zip(options, scores, strict=True) if score == max(scores)]
 
     def deleted(self, current: Sequence[SchemaManifest]) -> list[BaselineSchema]:
-        continued = {id(each) for schema in current for each in self.predecessors(schema)}
+        continued = {each for schema in current for each in self.predecessors(schema)}
         # To remove one of two copies deletes nothing.
         continued |= {
-            id(each)
+            each
             for schema in current
             for each in self._by_name.get(schema.metadata.name, [])
             if each.manifest.is_same_resource(schema)
         }
-        return [each for each in self._schemas if id(each) not in continued]
+        return [each for each in self._schemas if each not in continued]
 
 
 def commit_for(against: str, paths: Sequence[Path]) -> Commit | None:

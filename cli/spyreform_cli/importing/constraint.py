@@ -1,4 +1,4 @@
-"""What every importer returns, or raises."""
+"""What every importer returns."""
 
 from dataclasses import dataclass, field
 from enum import StrEnum
@@ -23,15 +23,9 @@ class ImportedConstraint:
     max_tokens: int | None = None
     tolerant_clients: bool = False
     """Whether the source type is known to ignore fields that it does not declare."""
-    is_body: bool = False
-    """Whether it is a body of HTTP, where readOnly and writeOnly say which way a field goes."""
-    direction: Body | None = None
-    """Which way it goes, if it is the body of one operation."""
+    bodies: tuple[Body, ...] = ()
+    """The HTTP bodies that it may describe. In those, readOnly and writeOnly say which way a field goes."""
     source: str = ""
     """The file or class, as the user named it."""
     notes: list[str] = field(default_factory=list)
     """What its owner should look at."""
-
-
-def not_carried_over(what: str) -> str:
-    return f"{what} is not carried over, so the source may refuse an answer that the schema allows."

@@ -29,3 +29,7 @@ def grouped(notes: Iterable[tuple[str, str]]) -> list[str]:
     for pointer, message in dict.fromkeys(notes):
         pointers[message].append(pointer or "/")
     return [f"{abridged(places, MAX_LISTED)}: {message}" for message, places in pointers.items()]
+
+
+def not_carried_over(what: str) -> str:
+    return f"{what} is not carried over, so the source may refuse an answer that the schema allows."

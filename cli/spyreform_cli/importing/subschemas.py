@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 from urllib.parse import unquote
 
 from spyreform.pointers import follow, steps
-from spyreform.schema.keywords import DEFINITIONS, children, listed_types, subschemas
+from spyreform.schema.keywords import DEFINITIONS, children, subschemas
 
 Schema = dict[str, Any]
 Part = TypeVar("Part")
@@ -14,12 +14,9 @@ Part = TypeVar("Part")
 TESTS = ("not", "if", "contains")
 """Under these a schema is a test, and to tighten it would change its outcome."""
 
+NULLABLE = ("nullable", "x-nullable")
 _LOWER_BOUNDS = ("minimum", "exclusiveMinimum", "minLength", "minItems", "minProperties")
 _UPPER_BOUNDS = ("maximum", "exclusiveMaximum", "maxLength", "maxItems", "maxProperties")
-
-
-def has_type(schema: Schema, name: str) -> bool:
-    return name in listed_types(schema)
 
 
 def overwrite(schema: Schema, content: Schema) -> None:
@@ -81,10 +78,6 @@ def conjuncts(root: Any, schema: Any) -> list[Schema]:
 def reached(root: Any, schemas: list[Schema]) -> list[Schema]:
     """The subschemas, and all that they hold or refer to at any depth."""
     return closure(schemas, lambda each: [*targets(root, each), *dict(children(each, "")).values()])
-
-
-def listed_values(root: Any, schema: Any) -> list[Any] | None:
-    return common_values(conjuncts(root, schema))
 
 
 def common_values(schemas: list[Schema]) -> list[Any] | None:

@@ -30,22 +30,26 @@ class _SpecField:
     is_flow: bool
 
 
-def spec_of(manifest: SchemaManifest) -> dict[str, Any]:
-    """As it is written, since a manifest with a fault elsewhere can be updated all the same."""
+def constraint_in(spec: dict[str, Any]) -> dict[str, Any]:
+    return {field: spec[field] for field in CONSTRAINT_FIELDS if field in spec}
+
+
+def written_constraint(manifest: SchemaManifest) -> dict[str, Any]:
+    """Its one field. It is not validated, since a manifest with a fault can be updated all the same."""
     spec = follow(manifest.origin.document.value, manifest.origin.pointer).get("spec")
-    fields = [each for each in CONSTRAINT_FIELDS if each in spec] if isinstance(spec, dict) else []
+    fields = constraint_in(spec) if isinstance(spec, dict) else {}
     if len(fields) != 1:
         raise CliError(
             f"{manifest.origin.place('/spec')}: {manifest.metadata.name} has {len(fields)} constraints."
             f" Give its spec exactly one of {', '.join(CONSTRAINT_FIELDS)}."
         )
-    return dict(spec)
+    return fields
 
 
 def with_constraint(text: str, manifest: SchemaManifest, field: str, value: Any) -> str:
     documents = read_stream(text)
     index = documents.index(manifest.origin.document)
-    [old_field] = spec_of(manifest).keys() & CONSTRAINT_FIELDS
+    [old_field] = written_constraint(manifest)
     # Through JSON, so that what an alias shares is no longer one object.
     expected = json.loads(json.dumps([each.value for each in documents], default=str))
     spec = follow(expected[index], f"{manifest.origin.pointer}/spec")

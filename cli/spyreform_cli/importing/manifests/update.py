@@ -19,8 +19,12 @@ from spyreform.rules import RuleSet
 from spyreform.validation import OutputValidator
 from spyreform_cli.definitions import InvalidSchemaError, read_definition
 from spyreform_cli.errors import CliError
-from spyreform_cli.importing.manifests.text_replacement import spec_of, with_constraint
-from spyreform_cli.manifests import CONSTRAINT_FIELDS, SchemaManifest, schemas_in
+from spyreform_cli.importing.manifests.text_replacement import (
+    constraint_in,
+    with_constraint,
+    written_constraint,
+)
+from spyreform_cli.manifests import SchemaManifest, schemas_in
 from spyreform_cli.text_files import file_errors
 
 
@@ -46,7 +50,7 @@ class ManifestFile:
         """A constraint that differs only in its layout and comments stays."""
         name, namespace = imported["metadata"]["name"], imported["metadata"].get("namespace")
         manifest = self._find(name, namespace)
-        old, new = _constraint_in(spec_of(manifest)), _constraint_in(imported["spec"])
+        old, new = written_constraint(manifest), constraint_in(imported["spec"])
         # What cannot be read is out of date.
         with suppress(ValidationError, ConstraintError):
             if _read(old) == _read(new):
@@ -108,10 +112,6 @@ def _faults(manifest: SchemaManifest) -> list[Finding]:
     rules = RuleSet(definition.validations, constraint)
     found = check_examples(definition.examples, constraint.kind, OutputValidator(constraint), rules, set())
     return [each for each in found if each.code != FindingCode.VALID_EXAMPLE_NOT_GENERATED]
-
-
-def _constraint_in(spec: dict[str, Any]) -> dict[str, Any]:
-    return {field: spec[field] for field in CONSTRAINT_FIELDS if field in spec}
 
 
 def _read(spec: dict[str, Any]) -> Constraint:

@@ -12,7 +12,7 @@ from spyreform.documents import DocumentError
 from spyreform.documents.yaml_text import DocumentBuilder, read_yaml
 from spyreform.schema.keywords import COMBINATORS, SUBSCHEMA_MAP_KEYWORDS, listed_types
 from spyreform_cli.importing.notes import add_note
-from spyreform_cli.importing.subschemas import conjuncts
+from spyreform_cli.importing.subschemas import NULLABLE, conjuncts
 
 _BOOLEANS = dict.fromkeys(["y", "yes", "on"], True) | dict.fromkeys(["n", "no", "off"], False)
 _GROUPED_DIGITS = re.compile(r"[-+]?[1-9][0-9]*(_[0-9]+)+(\.[0-9]+)?")
@@ -111,7 +111,7 @@ class _ScalarResolver:
         parts = conjuncts(self._document, schema)
         if not (typed := next((each for each in parts if "type" in each), None)):
             return []
-        flags = [each.get(flag) for each in parts for flag in ("nullable", "x-nullable")]
+        flags = [each.get(flag) for each in parts for flag in NULLABLE]
         return _type_names(typed) + ["null"] * any(self._scalars(flags, ["boolean"], []))
 
     def _scalars(self, node: Any, types: list[Any], notes: list[str]) -> Any:

@@ -22,7 +22,7 @@ from spyreform_cli.importing.rewrites.dialects import (
 )
 from spyreform_cli.importing.rewrites.discriminators import UNIONS, Discriminators, TaggedUnion
 from spyreform_cli.importing.rewrites.kubernetes import with_extensions_restated
-from spyreform_cli.importing.subschemas import Schema
+from spyreform_cli.importing.subschemas import NULLABLE, Schema
 
 _EXPECTED_TYPES = (
     ("$ref", str, "text, so quote one that begins with #"),
@@ -129,9 +129,9 @@ class _Bundler:
             # What the file's own draft ignores must not take effect in a later one.
             dropped |= {"$schema", *(key for key, since in ASSERTIONS.items() if since > draft)}
         if is_union:
-            dropped |= original.keys() - ANNOTATIONS - {"nullable", "x-nullable", NOTES}
+            dropped |= original.keys() - ANNOTATIONS - {*NULLABLE, NOTES}
         elif part.is_base:
-            dropped |= {"nullable", "x-nullable", *(UNIONS if "discriminator" in original else ())}
+            dropped |= {*NULLABLE, *(UNIONS if "discriminator" in original else ())}
         ignores_siblings = draft <= Draft.DRAFT_7 if draft else self._ignores_siblings
         ignored = (
             original.keys() & ASSERTIONS.keys() - {"$ref"}

@@ -8,9 +8,8 @@ from spyreform.schema.keywords import ANNOTATIONS, EXCLUSIVE_BOUNDS
 from spyreform_cli.importing.notes import add_note
 from spyreform_cli.importing.regexes.character_sets import RegexDialect
 from spyreform_cli.importing.regexes.translation import compiles, translate
-from spyreform_cli.importing.subschemas import Schema, restrict
+from spyreform_cli.importing.subschemas import NULLABLE, Schema, restrict
 
-_NULLABLE = ("nullable", "x-nullable")
 _REFUSE_NULL = {"$ref", "const", "allOf", "anyOf", "oneOf", "not", "if"}
 _BETWEEN_SLASHES = re.compile(r"/(\^.*|.*\$)/([gimsu]*)", re.DOTALL)
 
@@ -48,8 +47,8 @@ def _with_split_dependencies(schema: Schema) -> Schema:
 
 def with_null(schema: Schema) -> Schema:
     """No draft has `nullable`, so this applies under any."""
-    plain = {key: value for key, value in schema.items() if key not in _NULLABLE}
-    if not any(schema.get(flag) is True for flag in _NULLABLE):
+    plain = {key: value for key, value in schema.items() if key not in NULLABLE}
+    if not any(schema.get(flag) is True for flag in NULLABLE):
         return plain
     if "type" not in plain and (shape := implied_type(plain)):
         plain = {"type": shape, **plain}

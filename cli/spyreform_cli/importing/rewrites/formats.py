@@ -4,12 +4,11 @@ import re
 from typing import Any
 
 from spyreform.schema.formats import FORMATS, HINTS
-from spyreform.schema.keywords import subschemas
-from spyreform_cli.importing.constraint import not_carried_over
-from spyreform_cli.importing.notes import add_note
+from spyreform.schema.keywords import listed_types, subschemas
+from spyreform_cli.importing.notes import add_note, not_carried_over
 from spyreform_cli.importing.regexes.quoted_numbers import as_text
 from spyreform_cli.importing.regexes.ranges import either
-from spyreform_cli.importing.subschemas import Schema, has_type, restrict
+from spyreform_cli.importing.subschemas import Schema, restrict
 
 
 def _base64(last_two: str) -> str:
@@ -59,11 +58,11 @@ def restate_formats(root: Any) -> None:
             schema["x-format"] = schema.pop("format")
         if not isinstance(name, str) or name in FORMATS:
             continue
-        limits = _limits(name)
-        if limits and (has_type(schema, "integer") or has_type(schema, "number")):
+        limits, types = _limits(name), listed_types(schema)
+        if limits and ("integer" in types or "number" in types):
             # An exclusive bound of the author's own may be looser, so both stay.
             restrict(schema, limits)
-        if has_type(schema, "string") or "type" not in schema:
+        if "string" in types or "type" not in schema:
             _restate_text(schema, name, limits)
 
 

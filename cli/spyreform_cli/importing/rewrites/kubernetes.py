@@ -1,7 +1,6 @@
 """Restates the `x-kubernetes-*` extensions of one subschema."""
 
-from spyreform_cli.importing.constraint import not_carried_over
-from spyreform_cli.importing.notes import add_note
+from spyreform_cli.importing.notes import add_note, not_carried_over
 from spyreform_cli.importing.subschemas import Schema, as_list
 
 _PREFIX = "x-kubernetes-"

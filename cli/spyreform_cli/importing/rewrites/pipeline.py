@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from spyreform.findings import FindingCode
-from spyreform.schema.keywords import subschemas
+from spyreform.schema.keywords import listed_types, subschemas
 from spyreform_cli.importing.constraint import Body, ImportedConstraint
 from spyreform_cli.importing.manifests.expected_findings import foreseen_findings
 from spyreform_cli.importing.notes import add_note, take_notes
@@ -20,7 +20,6 @@ from spyreform_cli.importing.rewrites.formats import restate_formats
 from spyreform_cli.importing.rewrites.merging import merge_objects
 from spyreform_cli.importing.rewrites.overlap import restate_choices_of_formats
 from spyreform_cli.importing.rewrites.read_write_only import apply_direction
-from spyreform_cli.importing.subschemas import has_type
 
 
 @dataclass(frozen=True)
@@ -38,10 +37,11 @@ def prepare(imported: ImportedConstraint, options: PrepareOptions) -> list[str]:
     restate_formats(schema)
     _drop_ineffective_keywords(schema)
     restate_choices_of_formats(schema)
-    if options.close or imported.is_body or options.body:
+    bodies = (options.body,) if options.body else imported.bodies
+    if options.close or bodies:
         merge_objects(schema)
-    if imported.is_body or options.body:
-        apply_direction(schema, options.body or imported.direction)
+    if bodies:
+        apply_direction(schema, bodies)
     additions = list(_tighten(schema, options))
     # Whoever declines an addition knows what follows.
     accepted = [] if options.close else [FindingCode.NARROWER]
@@ -73,6 +73,6 @@ def _drop_ineffective_keywords(root: Any) -> None:
             if not names:
                 del schema["propertyNames"]
         values = schema.get("enum", [])
-        if None in values and any(values) and "type" in schema and not has_type(schema, "null"):
+        if None in values and any(values) and "type" in schema and "null" not in listed_types(schema):
             schema["enum"] = [each for each in values if each is not None]
             add_note(schema, "null is left out of the enum, because the type does not allow it.")

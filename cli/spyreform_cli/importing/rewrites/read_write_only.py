@@ -1,5 +1,6 @@
 """Applies OpenAPI's `readOnly` and `writeOnly`, which keep a property out of requests or of responses."""
 
+from collections.abc import Collection
 from typing import Any
 
 from spyreform.schema.keywords import subschemas
@@ -10,21 +11,20 @@ from spyreform_cli.importing.subschemas import Schema, conjuncts, pruning_defini
 _ABSENT_FROM = {"readOnly": Body.REQUEST, "writeOnly": Body.RESPONSE}
 
 
-def apply_direction(root: Any, body: Body | None) -> None:
-    """Without a `body`, the schema allows both."""
+def apply_direction(root: Any, bodies: Collection[Body]) -> None:
+    """A property that only one of two `bodies` has becomes optional, so that the schema allows both."""
+    marks = [mark for mark, body in _ABSENT_FROM.items() if body in bodies]
     with pruning_definitions(root):
         for _, schema in list(subschemas(root)):
             for name, inner in list(schema.get("properties", {}).items()):
-                marks = (
-                    mark
-                    for mark in _ABSENT_FROM
-                    if any(each.get(mark) is True for each in conjuncts(root, inner))
-                )
-                if mark := next((each for each in marks if body in (None, _ABSENT_FROM[each])), None):
-                    _leave_out(schema, name, mark, body)
+                parts = conjuncts(root, inner)
+                if mark := next((mark for mark in marks for each in parts if each.get(mark) is True), None):
+                    _make_optional(schema, name, mark)
+                    if len(bodies) == 1:
+                        del schema["properties"][name]
 
 
-def _leave_out(schema: Schema, name: str, mark: str, body: Body | None) -> None:
+def _make_optional(schema: Schema, name: str, mark: str) -> None:
     if name in schema.get("required", ()):
         schema["required"] = [each for each in schema["required"] if each != name]
         if not schema["required"]:
@@ -33,5 +33,3 @@ def _leave_out(schema: Schema, name: str, mark: str, body: Body | None) -> None:
             schema["properties"][name],
             f"It is {mark}, so it is optional. Choose with --body request or response.",
         )
-    if body:
-        del schema["properties"][name]

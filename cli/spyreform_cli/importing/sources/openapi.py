@@ -36,8 +36,8 @@ def from_openapi(path: Path, document: Any, picks: Sequence[str]) -> list[Import
     def imported(name: str) -> ImportedConstraint:
         file, pointer = schemas[name]
         schema = bundle(path, document, pointer, within=file.path, ignores_siblings=is_before_3_1)
-        direction = Body(name.rpartition(".")[2]) if name in of_operations else None
-        return ImportedConstraint(name, _plain(schema), is_body=True, direction=direction)
+        uses = (Body(name.rpartition(".")[2]),) if name in of_operations else tuple(Body)
+        return ImportedConstraint(name, _plain(schema), bodies=uses)
 
     return list(map(imported, picks))
 

@@ -5,7 +5,8 @@ from pathlib import Path
 
 from spyreform.schema.keywords import subschemas
 from spyreform_cli.errors import CliError
-from spyreform_cli.importing.constraint import ImportedConstraint, not_carried_over
+from spyreform_cli.importing.constraint import ImportedConstraint
+from spyreform_cli.importing.notes import not_carried_over
 from spyreform_cli.importing.regexes.urls import url_pattern
 from spyreform_cli.importing.rewrites.bundling import bundle
 from spyreform_cli.importing.sources.workers import WorkerFailedError, run_worker

@@ -4,7 +4,8 @@ import re
 from pathlib import Path
 
 from spyreform_cli.errors import CliError, errors_at
-from spyreform_cli.importing.constraint import ImportedConstraint, not_carried_over
+from spyreform_cli.importing.constraint import ImportedConstraint
+from spyreform_cli.importing.notes import not_carried_over
 from spyreform_cli.importing.sources.pydantic.keywords import restate_types
 from spyreform_cli.importing.sources.workers import WorkerFailedError, run_worker
 

@@ -8,15 +8,15 @@ from typing import Any
 from spyreform.documents import compact_json
 from spyreform.schema.keywords import ANNOTATIONS, listed_types, subschemas
 from spyreform_cli.errors import errors_at
-from spyreform_cli.importing.constraint import not_carried_over
-from spyreform_cli.importing.notes import NOTES, add_note
+from spyreform_cli.importing.notes import NOTES, add_note, not_carried_over
 from spyreform_cli.importing.regexes.quoted_numbers import as_text
 from spyreform_cli.importing.rewrites.formats import EMAIL
 from spyreform_cli.importing.sources.pydantic import string_types
 from spyreform_cli.importing.sources.pydantic.aliases import place_aliases
 from spyreform_cli.importing.subschemas import (
     Schema,
-    listed_values,
+    common_values,
+    conjuncts,
     pruning_definitions,
     rename,
     restrict,
@@ -124,7 +124,7 @@ def _restate_keys(root: Schema, schema: Schema, refused: list[str]) -> None:
 
 def _key_options(root: Schema, keys: Schema, mapping: Schema) -> list[Schema]:
     """A key is text, whatever Pydantic makes of it."""
-    if (values := listed_values(root, keys)) is not None:
+    if (values := common_values(conjuncts(root, keys))) is not None:
         return [{"enum": [each if isinstance(each, str) else compact_json(each) for each in values]}]
     if "$ref" in keys:
         return _key_options(root, targets(root, keys)[0], mapping)

@@ -9,8 +9,7 @@ from spyreform.patterns.parsing import parse_pattern
 from spyreform.patterns.tree import Characters, descend
 from spyreform.schema.formats import FORMATS
 from spyreform.schema.numbers import json_number, least_common_multiple
-from spyreform_cli.importing.constraint import not_carried_over
-from spyreform_cli.importing.notes import add_note
+from spyreform_cli.importing.notes import add_note, not_carried_over
 from spyreform_cli.importing.regexes.character_sets import RegexDialect, shorthand_class, spelt
 from spyreform_cli.importing.regexes.quoted_numbers import as_text, limits_of
 from spyreform_cli.importing.regexes.ranges import between, either
