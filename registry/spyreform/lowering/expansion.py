@@ -6,7 +6,7 @@ Keywords are taken in the author's order, which makes that the order of merged p
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import reduce
-from operator import or_
+from operator import and_, or_
 from typing import Any
 
 from spyreform.lowering.shapes import Items, Members, Types, ValueShape, by_identity, condition, opaque
@@ -65,6 +65,12 @@ class Expansion:
         if (union := self._unions[term]) is None:
             raise circular_reference(term.pointer)
         return union
+
+    def partial(self, pointer: str, keywords: tuple[str, ...]) -> ValueShape:
+        """What a subschema demands with only these keywords, none of which may hold a subschema."""
+        schema = self._source.assertions(pointer)
+        shapes = (self._assertion(schema, pointer, each) for each in keywords if each in schema)
+        return reduce(and_, filter(None, shapes), ValueShape())
 
     def _expand(self, pointer: str) -> Union:
         schema = self._source.assertions(pointer)

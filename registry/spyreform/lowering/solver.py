@@ -27,12 +27,18 @@ class Solver:
         self._solved: dict[Terms, Union] = {}
         self._in_progress: set[Terms] = set()
         self._product = cache(self._multiplied)
+        self.shapes_within = cache(self._shapes_within)
         self.generated = cache(self._generated)
 
     def shapes(self, terms: Terms) -> Union:
         if terms not in self._solved:
             self._solved[terms] = self._solve_all(self._product(terms), terms)
         return self._solved[terms]
+
+    def _shapes_within(self, terms: Terms, pointer: str, keywords: tuple[str, ...]) -> Union:
+        """The shapes that also meet these keywords of the subschema at `pointer`, whatever else it says."""
+        outer = self._expansion.partial(pointer, keywords)
+        return self._solve_all(multiply([outer], self._product(terms), pointer), terms)
 
     def _generated(self, terms: Terms, *, may_close: bool) -> Union:
         """The shapes to write. They may allow less than `shapes`, but are empty only if those are."""
