@@ -15,7 +15,8 @@ from spyreform.schema.source import Source
 from spyreform.schema.terms import all_of
 from spyreform_cli.importing.subschemas import Schema, conjuncts, rename
 
-_BESIDE = "x-beside"
+_BESIDE = ("type", "required")
+"""These keywords beside a `oneOf` can keep its branches apart."""
 
 
 class Overlaps:
@@ -23,13 +24,7 @@ class Overlaps:
 
     def __init__(self, root: Any) -> None:
         self._pointers = {id(each): pointer for pointer, each in subschemas(root)}
-        # What stands beside a oneOf can keep its branches apart. The solver needs a pointer to that alone.
-        beside = {
-            str(id(each)): {key: each[key] for key in ("type", "required") if key in each}
-            for _, each in subschemas(root)
-            if "oneOf" in each
-        }
-        self._solver = Solver(Source({**root, _BESIDE: beside} if beside else root))
+        self._solver = Solver(Source(root))
 
     def objects(self, schema: Schema, one: Schema, other: Schema) -> list[set[str]]:
         """For each kind of object that may fit these two branches of its `oneOf`, all that it must have."""
@@ -47,10 +42,9 @@ class Overlaps:
                 yield pair
 
     def _shapes(self, schema: Schema, one: Schema, other: Schema) -> list[ValueShape]:
-        pointers = self._pointers[id(one)], self._pointers[id(other)], f"/{_BESIDE}/{id(schema)}"
-        terms = sorted(map(self._solver.source.term, pointers))
+        terms = sorted(self._solver.source.term(self._pointers[id(each)]) for each in (one, other))
         try:
-            return self._solver.shapes(all_of(*terms))
+            return self._solver.shapes_within(all_of(*terms), self._pointers[id(schema)], _BESIDE)
         except (TooLarge, RecursionError):
             return [ValueShape()]
 
