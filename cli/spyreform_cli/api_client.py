@@ -171,6 +171,7 @@ class ApiClient:
                     self._told.add(reply.status)
                     tell(f"Waiting, because {self.url} answers {reply.refusal}")
             await asyncio.sleep(pause)
+            # A Retry-After of 0 counts too, or a busy server could be asked for ever.
             waited += max(pause, min(policy.pauses, default=0))
 
     async def _send_once(self, method: str, path: str, body: Any) -> ApiReply:

@@ -73,7 +73,7 @@ class Baseline:
             if name in files or any(_is_read(name, path) for path in scope):
                 inside += next(_readable_versions(commit, name), [])
             elif is_manifest_name(name):
-                moved_in += _gone_from(commit, name)
+                moved_in += _moved_out_of(commit, name)
         return cls(
             [BaselineSchema(each, commit) for each in inside],
             [BaselineSchema(each, commit) for each in moved_in],
@@ -132,7 +132,7 @@ def commit_for(against: str, paths: Sequence[Path]) -> Commit | None:
     return commit
 
 
-def still_there(paths: Sequence[Path], commit: Commit) -> list[Path]:
+def without_deleted(paths: Sequence[Path], commit: Commit) -> list[Path]:
     """Leaves out what has been deleted since the commit. A path that never existed stays, and is an error."""
     return [path for path in paths if path.exists() or not commit.has(_in_repository(path, commit))]
 
@@ -155,7 +155,7 @@ def _readable_versions(commit: Commit, name: Path) -> Iterator[list[SchemaManife
             yield schemas_in(shown, content.decode("utf-8-sig"))
 
 
-def _gone_from(commit: Commit, name: Path) -> list[SchemaManifest]:
+def _moved_out_of(commit: Commit, name: Path) -> list[SchemaManifest]:
     """The schemas that the file has lost since the commit. One that it still has was copied, not moved."""
     file, remaining = commit.root / name, set()
     if file.is_file():

@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from spyreform_cli.check.analysis import check_all
-from spyreform_cli.check.baseline import Baseline, commit_for, still_there
+from spyreform_cli.check.baseline import Baseline, commit_for, without_deleted
 from spyreform_cli.check.reports import Report, ReportFormat, render
 from spyreform_cli.check.results import Result
 from spyreform_cli.errors import COULD_NOT_RUN, FAILED, CliError
@@ -69,5 +69,5 @@ def _read(paths: Sequence[Path], against: str | None) -> tuple[Manifests, Baseli
         return read_manifests(paths), Baseline.from_path(Path(against))
     if commit.is_shallow():
         tell("This clone is shallow, so going back to an earlier revision may be taken for a breaking edit.")
-    manifests = read_manifests(still_there(paths, commit))
+    manifests = read_manifests(without_deleted(paths, commit))
     return manifests, Baseline.from_commit(commit, paths, manifests.schemas)

@@ -37,7 +37,7 @@ def read_cases(file: Path, constraint: Constraint) -> list[Grader]:
         if not line.strip():
             continue
         try:
-            fields = _filled(_parse(line), constraint.kind)
+            fields = _without_empty_cells(_parse(line), constraint.kind)
             ignored |= _extra_fields(fields)
             case = _case({"name": f"line-{number}"} | fields, constraint.kind)
             if (first := first_lines.setdefault(case.name, number)) != number:
@@ -78,7 +78,7 @@ def _parse(line: str) -> dict[str, Any]:
     return fields
 
 
-def _filled(fields: dict[str, Any], kind: Kind) -> dict[str, Any]:
+def _without_empty_cells(fields: dict[str, Any], kind: Kind) -> dict[str, Any]:
     """Tables are exported with null or "" for an empty cell. A text constraint may expect an empty text."""
     keeps_empty = () if kind is Kind.JSON else ("expect",)
     return {
@@ -95,12 +95,12 @@ def _extra_fields(fields: dict[str, Any]) -> set[str]:
     absent = [each for each in _FIELDS if each not in given]
     for key in sorted(extra):
         near = get_close_matches(key.strip().lower(), absent, n=1, cutoff=0.74)
-        if meant := near[0] if near else _lacked_name(key, absent):
+        if meant := near[0] if near else _synonym(key, absent):
             raise ValueError(f"{key!r} is not a field of a case. Did you mean {meant}?")
     return extra
 
 
-def _lacked_name(key: str, absent: list[str]) -> str | None:
+def _synonym(key: str, absent: list[str]) -> str | None:
     """Our name for another tool's field, such as `input`, if the case lacks a required field without it."""
     meant = _OTHER_NAMES.get(key)
     return meant if {meant, "messages" if meant == "prompt" else "assert"} <= set(absent) else None

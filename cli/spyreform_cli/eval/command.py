@@ -101,12 +101,12 @@ def eval_(
     run, ended_by = None, None
     try:
         suites = read_suites(paths, schema or [], cases) if paths else []
-        before = Run.saved_in(Path(against)) if against and not is_url(against) else None
+        before = Run.load(Path(against)) if against and not is_url(against) else None
         if saved:
-            run = Run.saved_in(saved)
+            run = Run.load(saved)
         else:
             run, ended_by = asyncio.run(run_suites(suites, client_for(urls[0], api_key), model, options))
-        run = run if min_pass_percent is None else run.needing(min_pass_percent)
+        run = run if min_pass_percent is None else run.with_min_pass_percent(min_pass_percent)
         if save:
             with file_errors(save):
                 save.write_text(_as_json(run, None) + "\n", encoding="ascii")

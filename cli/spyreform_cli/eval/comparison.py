@@ -24,7 +24,9 @@ class Changes(Model):
         pairs = pair_cases(before, now)
         broken = [new.name for old, new in pairs if old.passed and not new.passed]
         mended = [new.name for old, new in pairs if new.passed and not old.passed]
-        left_out = _besides(now, [new for _, new in pairs]) + _besides(before, [old for old, _ in pairs])
+        left_out = _unpaired_names(now, [new for _, new in pairs]) + _unpaired_names(
+            before, [old for old, _ in pairs]
+        )
         return cls(
             compared=len(pairs),
             passed_before=sum(old.passed for old, _ in pairs),
@@ -68,6 +70,6 @@ def _asks_the_same(old: CaseResult | None, new: CaseResult) -> bool:
     return old is not None and (old.digest == new.digest or not (old.digest and new.digest))
 
 
-def _besides(score: Score, paired: list[CaseResult]) -> list[str]:
+def _unpaired_names(score: Score, paired: list[CaseResult]) -> list[str]:
     names = {case.name for case in paired}
     return [case.name for case in score.cases if case.name not in names]

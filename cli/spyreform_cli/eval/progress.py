@@ -11,7 +11,7 @@ from spyreform_cli.terminal import printable, progress_bar, tell
 
 
 @contextmanager
-def showing_progress(model: str, total: int) -> Iterator[Callable[[], None]]:
+def run_progress(model: str, total: int) -> Iterator[Callable[[], None]]:
     """Yields what advances it."""
     if Console(stderr=True).is_terminal:
         with progress_bar(escape(printable(model)), total) as advance:

@@ -15,7 +15,7 @@ from spyreform_sidecar.gateway.plan.names import describe_in_prompt
 
 
 @dataclass(frozen=True)
-class RequestForm:
+class RequestTemplate:
     """What the requests of one pass over a schema's cases share."""
 
     model: str
@@ -25,10 +25,11 @@ class RequestForm:
     max_tokens: int | None
 
     @property
-    def way(self) -> tuple[Sending, bool]:
+    def variant(self) -> tuple[Sending, bool]:
+        """How the constraint is sent, and whether the prompt describes it."""
         return self.sending, self.definition.generation.describe_in_prompt
 
-    def describing(self, is_described: bool) -> "RequestForm":
+    def with_describe_in_prompt(self, is_described: bool) -> "RequestTemplate":
         generation = self.definition.generation.model_copy(update={"describe_in_prompt": is_described})
         return replace(self, definition=self.definition.model_copy(update={"generation": generation}))
 

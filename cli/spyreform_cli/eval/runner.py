@@ -7,8 +7,8 @@ from urllib.parse import urlsplit
 
 from spyreform.api.schema import Generation
 from spyreform_cli.api_client import ApiClient, ServerError
-from spyreform_cli.eval.progress import showing_progress
-from spyreform_cli.eval.requests import RequestForm
+from spyreform_cli.eval.progress import run_progress
+from spyreform_cli.eval.requests import RequestTemplate
 from spyreform_cli.eval.runs import Run, SchemaResult, Score, Sending
 from spyreform_cli.eval.scoring import InlineDeniedError, Scorer
 from spyreform_cli.eval.suites import Suite
@@ -29,9 +29,9 @@ class RunOptions:
 @dataclass
 class _Plan:
     suite: Suite
-    form: RequestForm
+    template: RequestTemplate
     revision: str | None
-    variants: list[RequestForm]
+    variants: list[RequestTemplate]
     notes: list[str] = field(default_factory=list)
 
 
@@ -45,10 +45,10 @@ async def run_suites(
         # All are looked up first, so that a missing one does not end a long run.
         plans = [await _plan(client, suite, model, sending, options) for suite in suites]
         total = sum(
-            len(plan.suite.graders) * len({plan.form.way, *(each.way for each in plan.variants)})
+            len(plan.suite.graders) * len({plan.template.variant, *(each.variant for each in plan.variants)})
             for plan in plans
         )
-        with showing_progress(model, total) as advance:
+        with run_progress(model, total) as advance:
             scorer = Scorer(client, options.concurrency, advance)
             schemas = [await _run_plan(scorer, plan) for plan in plans]
     if scorer.ended_by and all(case.output is None for each in schemas for case in each.cases):
@@ -80,10 +80,14 @@ async def _is_spyreform(client: ApiClient) -> bool:
 
 
 async def _plan(client: ApiClient, suite: Suite, model: str, sending: Sending, options: RunOptions) -> _Plan:
-    form = RequestForm(model, suite.definition, suite.manifest.metadata.name, sending, options.max_tokens)
+    template = RequestTemplate(
+        model, suite.definition, suite.manifest.metadata.name, sending, options.max_tokens
+    )
     ways = product((Sending.INLINE, Sending.UNCONSTRAINED), (True, False)) if options.variants else ()
-    variants = [replace(form, sending=way).describing(is_described) for way, is_described in ways]
-    plan = _Plan(suite, form, suite.definition.revision, variants)
+    variants = [
+        replace(template, sending=way).with_describe_in_prompt(is_described) for way, is_described in ways
+    ]
+    plan = _Plan(suite, template, suite.definition.revision, variants)
     if sending is Sending.NAME:
         await _look_up(client, plan, options.namespace)
     return plan
@@ -105,8 +109,8 @@ async def _look_up(client: ApiClient, plan: _Plan, namespace: str | None) -> Non
     reference, plan.revision = served.get("id", reference), served.get("revision")
     generation = Generation.model_validate(served.get("generation", ours.generation))
     # With the revision, so that an edit under way is not mixed into the results.
-    named = replace(plan.form, name=f"{reference}@{plan.revision}" if plan.revision else reference)
-    plan.form = named.describing(generation.describe_in_prompt)
+    named = replace(plan.template, name=f"{reference}@{plan.revision}" if plan.revision else reference)
+    plan.template = named.with_describe_in_prompt(generation.describe_in_prompt)
     if plan.revision not in (None, ours.revision):
         note = f"is served at revision {plan.revision}, and the manifest is revision {ours.revision}"
     elif generation != ours.generation or served.get("description") not in (None, ours.description):
@@ -118,11 +122,15 @@ async def _look_up(client: ApiClient, plan: _Plan, namespace: str | None) -> Non
 
 
 async def _run_plan(scorer: Scorer, plan: _Plan) -> SchemaResult:
-    score = await scorer.score(plan.suite, plan.form)
+    score = await scorer.score(plan.suite, plan.template)
     variants: list[Score] = []
-    for form in plan.variants:
+    for template in plan.variants:
         try:
-            variant = score if form.way == plan.form.way else await scorer.score(plan.suite, form)
+            variant = (
+                score
+                if template.variant == plan.template.variant
+                else await scorer.score(plan.suite, template)
+            )
             variants += [] if scorer.ended_by else [variant]
         except InlineDeniedError:
             plan.notes.append("The deployment takes no inline schemas, so those variants are left out.")

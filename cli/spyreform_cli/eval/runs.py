@@ -97,12 +97,12 @@ class Run(Model):
     model: str = ""
     schemas: list[SchemaResult] = Field(min_length=1)
 
-    def needing(self, percent: float) -> Self:
+    def with_min_pass_percent(self, percent: float) -> Self:
         schemas = [each.model_copy(update={"min_pass_percent": percent}) for each in self.schemas]
         return self.model_copy(update={"schemas": schemas})
 
     @classmethod
-    def saved_in(cls, file: Path) -> Self:
+    def load(cls, file: Path) -> Self:
         """Raises CliError."""
         fix = "Save one with `spyreform eval --save`."
         if file.is_dir():

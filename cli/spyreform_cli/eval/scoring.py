@@ -9,7 +9,7 @@ from spyreform.evaluation import Grader, messages_of
 from spyreform.model import digest
 from spyreform_cli.api_client import CHAT_ROUTE, ApiClient, ApiReply, NoReplyError, ServerError
 from spyreform_cli.eval.grading import grade
-from spyreform_cli.eval.requests import RequestForm
+from spyreform_cli.eval.requests import RequestTemplate
 from spyreform_cli.eval.runs import NOT_REACHED, CaseResult, Score
 from spyreform_cli.eval.suites import Suite
 
@@ -34,7 +34,7 @@ class Scorer:
         self._advance = advance
         self._unanswered_in_a_row = 0
 
-    async def score(self, suite: Suite, form: RequestForm) -> Score:
+    async def score(self, suite: Suite, template: RequestTemplate) -> Score:
         """Raises InlineDeniedError."""
         cases = [
             CaseResult(name=grader.case.name, passed=False, reason=NOT_REACHED, unanswered=True)
@@ -45,7 +45,7 @@ class Scorer:
         async def work() -> None:
             for index, grader in waiting:
                 began = time.perf_counter()
-                result = await self._ask(grader, suite, form)
+                result = await self._ask(grader, suite, template)
                 seconds = round(time.perf_counter() - began, 3)
                 cases[index] = result.model_copy(update={"seconds": seconds, "digest": _digest(grader)})
                 self._advance()
@@ -63,15 +63,15 @@ class Scorer:
         if not self.ended_by and all(case.output is None for case in cases):
             key = suite.manifest.metadata.key
             self.ended_by = ServerError(f"The model answered no case of {key}: {cases[0].reason}")
-        sent, described = form.way
+        sent, described = template.variant
         return Score(sent=sent, described=described, cases=cases)
 
-    async def _ask(self, grader: Grader, suite: Suite, form: RequestForm) -> CaseResult:
+    async def _ask(self, grader: Grader, suite: Suite, template: RequestTemplate) -> CaseResult:
         try:
-            reply = await self._client.send("POST", CHAT_ROUTE, form.body(grader.case))
+            reply = await self._client.send("POST", CHAT_ROUTE, template.body(grader.case))
         except NoReplyError as error:
             return self._unanswered(grader, error)
-        if not (result := grade(reply, grader, suite.check, form.sending)):
+        if not (result := grade(reply, grader, suite.check, template.sending)):
             if reply.status >= 500 and reply.status != 503:
                 return self._unanswered(grader, self._client.failure(CHAT_ROUTE, reply))
             result = self._refused(grader, reply)

@@ -62,15 +62,15 @@ def _row(schema: SchemaResult) -> tuple[object, ...]:
 def _notes(schema: SchemaResult) -> Iterator[str]:
     yield from schema.notes
     if not_reached := [case.name for case in schema.cases if case.reason == NOT_REACHED]:
-        yield f"The run ended before these cases of {schema.key}: {_some(not_reached)}."
+        yield f"The run ended before these cases of {schema.key}: {_listed(not_reached)}."
     if retried := [case.name for case in schema.cases if case.passed and case.attempts > 1]:
-        yield f"{schema.key} passed these only at a further attempt: {_some(retried)}."
+        yield f"{schema.key} passed these only at a further attempt: {_listed(retried)}."
     for rule in dict.fromkeys(rule for case in schema.cases for rule in case.warnings):
         warned = [case.name for case in schema.cases if rule in case.warnings]
-        yield f"{schema.key} has the warning {rule} for: {_some(warned)}."
+        yield f"{schema.key} has the warning {rule} for: {_listed(warned)}."
 
 
-def _some(names: list[str]) -> str:
+def _listed(names: list[str]) -> str:
     return abridged(names, MAX_NAMES)
 
 
@@ -111,7 +111,7 @@ def _compared(run: Run, comparison: Comparison) -> Iterator[list[str]]:
     notes = [f"Before: {note}" for schema in before.values() for note in schema.notes]
     notes += [f"{key} is in only one of the runs." for key in sorted(before.keys() ^ now.keys())]
     yield notes + [
-        f"{key} is compared without cases that are new, gone, edited or unanswered: {_some(each.left_out)}."
+        f"{key} is compared without cases that are new, gone, edited or unanswered: {_listed(each.left_out)}."
         for key, each in comparison.changes.items()
         if each.left_out
     ]

@@ -11,8 +11,8 @@ from spyreform.schema.keywords import DEFINITIONS, children, subschemas
 Schema = dict[str, Any]
 Part = TypeVar("Part")
 
-TESTS = ("not", "if", "contains")
-"""Under these a schema is a test, and to tighten it would change its outcome."""
+CONDITIONS = ("not", "if", "contains")
+"""Under these a subschema is a condition, so to tighten it can make the whole allow more."""
 
 NULLABLE = ("nullable", "x-nullable")
 _LOWER_BOUNDS = ("minimum", "exclusiveMinimum", "minLength", "minItems", "minProperties")

@@ -12,7 +12,7 @@ from spyreform_cli.errors import FAILED, CliError
 from spyreform_cli.status.cluster import connect
 from spyreform_cli.status.fetch import fetch_summaries
 from spyreform_cli.status.summaries import StatusSummary
-from spyreform_cli.status.text import in_full, overview
+from spyreform_cli.status.text import details, overview
 from spyreform_cli.terminal import Output, tell
 from spyreform_operator.kube.resources import MODEL_DEPLOYMENTS, SCHEMAS, Resource
 
@@ -59,7 +59,7 @@ def status(
     summaries = asyncio.run(look())
     if output is Output.JSON:
         typer.echo(json.dumps(summaries.model_dump(mode="json"), indent=2))
-    elif text := in_full(summaries) if name else overview(summaries):
+    elif text := details(summaries) if name else overview(summaries):
         typer.echo(text)
     for refusal in summaries.forbidden:
         tell(f"Not shown: {refusal}")

@@ -36,7 +36,7 @@ def overview(summaries: StatusSummary) -> str:
     return "\n\n".join(map("\n".join, blocks))
 
 
-def in_full(summaries: StatusSummary) -> str:
+def details(summaries: StatusSummary) -> str:
     blocks = [*map(_deployment, summaries.deployments), *map(_schema, summaries.schemas)]
     return "\n\n".join(map("\n".join, blocks))
 

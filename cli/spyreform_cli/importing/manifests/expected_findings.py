@@ -16,7 +16,7 @@ from spyreform_cli.importing.notes import grouped
 _DEFAULT_TARGET = Target(Backend.XGRAMMAR, frozenset()).as_grammar()
 
 
-def foreseen_findings(schema: Any, accepted: Container[str]) -> list[str]:
+def expected_findings(schema: Any, accepted: Container[str]) -> list[str]:
     """Leaves out the `accepted` codes. Raises ConstraintError if no value meets the schema."""
     source = Source(schema)
     rejections = {each.pointer: each for each in find_mistakes(source)}

@@ -83,7 +83,7 @@ def _case_groups() -> list[list[str]]:
     return [group for group in groups.values() if len(group) > 1]
 
 
-def spelt(characters: Characters) -> str:
+def to_ecma(characters: Characters) -> str:
     members, others = (characters - SURROGATES).ranges, (~characters - SURROGATES).ranges
     if not members or not others:
         return r"[\s\S]" if members else r"[^\s\S]"

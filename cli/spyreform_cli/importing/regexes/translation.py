@@ -22,7 +22,7 @@ from spyreform_cli.importing.regexes.character_sets import (
     ecma_class,
     in_any_case,
     shorthand_class,
-    spelt,
+    to_ecma,
 )
 from spyreform_cli.importing.regexes.word_boundaries import without_word_boundaries
 
@@ -111,7 +111,7 @@ class _RegexTranslator(Cursor):
             return "".join(atoms)
         word = shorthand_class("w", self._dialect, "a" in self._flags)
         return without_word_boundaries(
-            atoms, word, lambda each: self._spelt(each, r"\w" if each == word else r"\W")
+            atoms, word, lambda each: self._to_ecma(each, r"\w" if each == word else r"\W")
         )
 
     def _options(self) -> list[list[str]]:
@@ -152,7 +152,7 @@ class _RegexTranslator(Cursor):
         if anchor := next(filter(self._skip, anchors), None):
             return anchors[anchor]
         start = self._at
-        return self._spelt(self._characters(), self._text[start : self._at])
+        return self._to_ecma(self._characters(), self._text[start : self._at])
 
     def _group(self) -> str:
         outer = set(self._flags), self._is_negated
@@ -271,7 +271,7 @@ class _RegexTranslator(Cursor):
             return members | in_any_case(members & ASCII, across_ascii=False)
         return in_any_case(members, across_ascii=self._is_negated)
 
-    def _spelt(self, members: Characters, written: str) -> str:
+    def _to_ecma(self, members: Characters, written: str) -> str:
         is_nested = written.startswith("[") and "[" in written[1:].replace(r"\[", "")
         if (
             _READ_ALIKE.fullmatch(written)
@@ -284,7 +284,7 @@ class _RegexTranslator(Cursor):
         if is_large and not self._is_negated and (members & COMMON_CHARACTERS).ranges:
             self.notes[f"{written} allows only the scripts {COMMON_SCRIPTS}. The source takes any."] = None
             members &= COMMON_CHARACTERS
-        return spelt(members)
+        return to_ecma(members)
 
     @contextmanager
     def _negating(self, is_negated: bool) -> Iterator[None]:

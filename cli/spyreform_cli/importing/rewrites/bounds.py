@@ -9,7 +9,7 @@ from spyreform.schema.source import Source
 from spyreform_cli.importing.notes import add_note
 from spyreform_cli.importing.rewrites.formats import EMAIL
 from spyreform_cli.importing.rewrites.overlap import overlapping_branches
-from spyreform_cli.importing.subschemas import TESTS, Schema, reached, restrict
+from spyreform_cli.importing.subschemas import CONDITIONS, Schema, reached, restrict
 
 DEFAULT_MAX_LENGTH = 10_000
 DEFAULT_MAX_ITEMS = 1_000
@@ -52,6 +52,6 @@ def _is_plain_email(schema: Schema) -> bool:
 def _narrowable(root: Any) -> list[tuple[str, Schema]]:
     """To narrow a condition, or one of two `oneOf` branches that share values, could allow more."""
     found = list(subschemas(root))
-    tests = [each[keyword] for _, each in found for keyword in TESTS if keyword in each]
-    tested = set(map(id, reached(root, [*tests, *overlapping_branches(root)])))
-    return [(pointer, each) for pointer, each in found if id(each) not in tested]
+    conditions = [each[keyword] for _, each in found for keyword in CONDITIONS if keyword in each]
+    unsafe = set(map(id, reached(root, [*conditions, *overlapping_branches(root)])))
+    return [(pointer, each) for pointer, each in found if id(each) not in unsafe]

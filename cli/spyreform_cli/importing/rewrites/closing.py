@@ -10,10 +10,10 @@ from spyreform.pointers import steps
 from spyreform.schema.keywords import ASSERTIONS, COMBINATORS, DEFINITIONS, children
 from spyreform_cli.importing.rewrites.dialects import implied_type
 from spyreform_cli.importing.rewrites.overlap import Overlaps
-from spyreform_cli.importing.subschemas import TESTS, Schema, closure, reached, targets
+from spyreform_cli.importing.subschemas import CONDITIONS, Schema, closure, reached, targets
 
 _SAME_VALUE = {*COMBINATORS, "then", "else", "dependencies", "dependentSchemas"}
-_SPEAK_OF_OTHERS = {"additionalProperties", "unevaluatedProperties", "propertyNames"}
+_ABOUT_UNDECLARED = {"additionalProperties", "unevaluatedProperties", "propertyNames"}
 
 
 def close_objects(root: Any) -> int:
@@ -21,7 +21,7 @@ def close_objects(root: Any) -> int:
     if not isinstance(root, dict):
         return 0
     _inline_shared_definitions(root)
-    values = _Values(root)
+    values = _ValueGroups(root)
     wholes = [(schema, group) for schema, group in values.groups if id(schema) not in values.shared]
     # Before any change, since these are worked out from the schema as it was.
     exclusions = [values.exclusions(schema) for schema, _ in wholes]
@@ -38,9 +38,9 @@ def close_objects(root: Any) -> int:
 
 def _inline_shared_definitions(root: Schema) -> None:
     """A definition that is a whole value in one place can be closed only if no other place extends it."""
-    groups = _Values(root).groups
+    groups = _ValueGroups(root).groups
     open_wholes = {
-        id(each) for each, _ in groups if "properties" in each and not each.keys() & _SPEAK_OF_OTHERS
+        id(each) for each, _ in groups if "properties" in each and not each.keys() & _ABOUT_UNDECLARED
     }
     for _, group in groups:
         for part in (each for each in group if each.keys() & ASSERTIONS.keys() == {"$ref"}):
@@ -52,7 +52,7 @@ def _inline_shared_definitions(root: Schema) -> None:
 def _close(schema: Schema, group: list[Schema]) -> bool:
     declared = [name for each in group for name in each.get("properties", ())]
     patterns = [pattern for each in group for pattern in each.get("patternProperties", ())]
-    names = list(dict.fromkeys([*declared, *(name for each in group for name in _demanded(each))]))
+    names = list(dict.fromkeys([*declared, *(name for each in group for name in _required_names(each))]))
     is_empty_class = schema.get("properties") == {} and "title" in schema
     if not (declared or patterns or is_empty_class) or not _is_closable(group):
         return False
@@ -66,7 +66,7 @@ def _close(schema: Schema, group: list[Schema]) -> bool:
 
 
 def _is_closable(group: list[Schema]) -> bool:
-    return not any(each.keys() & _SPEAK_OF_OTHERS for each in group)
+    return not any(each.keys() & _ABOUT_UNDECLARED for each in group)
 
 
 def _without(branch: Schema, names: list[str]) -> Schema:
@@ -75,7 +75,7 @@ def _without(branch: Schema, names: list[str]) -> Schema:
     return holder | {"properties": holder.get("properties", {}) | dict.fromkeys(names, False)}
 
 
-def _demanded(schema: Schema) -> Iterator[str]:
+def _required_names(schema: Schema) -> Iterator[str]:
     yield from schema.get("required", ())
     for keyword in ("dependentRequired", "dependencies"):
         for name, others in schema.get(keyword, {}).items():
@@ -84,7 +84,7 @@ def _demanded(schema: Schema) -> Iterator[str]:
         yield from [*condition.get("properties", ()), *condition.get("required", ())]
 
 
-class _Values:
+class _ValueGroups:
     """Sorts subschemas into those that describe a whole value, and those that only add to that."""
 
     def __init__(self, root: Schema) -> None:
@@ -120,18 +120,20 @@ class _Values:
 
     def _visit(self, schema: Schema) -> list[Schema]:
         """Returns the subschemas that describe whole values inside this one, or in its stead."""
-        if self._only_chooses(schema):
+        if self._is_pure_union(schema):
             return list(self._parts(schema))
         group = closure([schema], self._parts)
         self.groups.append((schema, group))
         self.shared.update(map(id, group[1:]))
         inner = [(steps(way), each) for member in group for way, each in children(member, "")]
-        tests = [each for way, each in inner if way[0] in TESTS]
-        inner = [(way, each) for way, each in inner if way[0] not in {*_SAME_VALUE, *TESTS, *DEFINITIONS}]
+        conditions = [each for way, each in inner if way[0] in CONDITIONS]
+        inner = [
+            (way, each) for way, each in inner if way[0] not in {*_SAME_VALUE, *CONDITIONS, *DEFINITIONS}
+        ]
         # What several subschemas describe, none of them can close.
         uses = Counter(tuple(way) for way, each in inner if each.keys() & ASSERTIONS)
         joint = [each for way, each in inner if uses[tuple(way)] > 1]
-        self.shared.update(map(id, reached(self._root, [*tests, *joint, *self._overlapping(group)])))
+        self.shared.update(map(id, reached(self._root, [*conditions, *joint, *self._overlapping(group)])))
         return [each for _, each in inner]
 
     def _overlapping(self, group: list[Schema]) -> Iterator[Schema]:
@@ -146,7 +148,7 @@ class _Values:
         yield from (each for each in targets(self._root, schema) if isinstance(each, dict))
         yield from (each for way, each in children(schema, "") if steps(way)[0] in _SAME_VALUE)
 
-    def _only_chooses(self, schema: Schema) -> bool:
+    def _is_pure_union(self, schema: Schema) -> bool:
         """Whether a value follows one of its parts, and that part knows all of the value's properties."""
         keywords = schema.keys() & ASSERTIONS.keys() - {"type", "required"}
         if keywords not in ({"$ref"}, {"allOf"}, {"anyOf"}, {"oneOf"}) or len(schema.get("allOf", "-")) > 1:
@@ -160,17 +162,17 @@ class _Values:
         return {
             name
             for each in closure([schema], self._parts)
-            for name in (*each.get("properties", ()), *_demanded(each))
+            for name in (*each.get("properties", ()), *_required_names(each))
         }
 
     def _rules_out(self, schema: Schema, one: Schema, other: Schema) -> bool:
         """Whether no object with only the properties of one fits the other. Then closing admits nothing."""
         overlaps = self._overlaps.objects(schema, one, other)
         return not overlaps or (
-            self._ends_closed(one) and not any(map(self._names(one).issuperset, overlaps))
+            self._will_be_closed(one) and not any(map(self._names(one).issuperset, overlaps))
         )
 
-    def _ends_closed(self, schema: Schema) -> bool:
-        if self._only_chooses(schema):
-            return all(map(self._ends_closed, self._parts(schema)))
+    def _will_be_closed(self, schema: Schema) -> bool:
+        if self._is_pure_union(schema):
+            return all(map(self._will_be_closed, self._parts(schema)))
         return schema.get("additionalProperties") is False or _is_closable(closure([schema], self._parts))

@@ -22,7 +22,7 @@ MAX_DEPTH = 4
 """How deep objects are merged where two parts declare the same property. Recursion would have no end."""
 
 _JOINING = ("allOf", "$ref")
-_READ_THEIR_SIBLINGS = {
+_DEPEND_ON_SIBLINGS = {
     *("patternProperties", "unevaluatedProperties", "if", "then", "else"),
     *("items", "prefixItems", "additionalItems", "contains", "unevaluatedItems"),
 }
@@ -43,7 +43,7 @@ def _is_spread(parts: list[Schema]) -> bool:
     return (
         sum(bool(each.keys() & {"properties", "required"}) for each in parts) > 1
         and all("object" in listed_types(each) for each in parts if "type" in each)
-        and not any(each.keys() & _READ_THEIR_SIBLINGS or False in each.get("allOf", ()) for each in parts)
+        and not any(each.keys() & _DEPEND_ON_SIBLINGS or False in each.get("allOf", ()) for each in parts)
         and len(limited) <= 1
         and all(each.get("properties", {}).keys() == names for each in limited)
     )
@@ -90,7 +90,7 @@ def _both(root: Any, first: Any, second: Any, depth: int) -> Any:
         return first
     if False in (first, second):
         return False
-    if (first.keys() | second.keys()) & {"$ref", "properties", "additionalProperties", *_READ_THEIR_SIBLINGS}:
+    if (first.keys() | second.keys()) & {"$ref", "properties", "additionalProperties", *_DEPEND_ON_SIBLINGS}:
         joined = {"allOf": [first, second]}
         return (
             _merged(root, joined, depth + 1)

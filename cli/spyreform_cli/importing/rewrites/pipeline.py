@@ -7,7 +7,7 @@ from typing import Any
 from spyreform.findings import FindingCode
 from spyreform.schema.keywords import listed_types, subschemas
 from spyreform_cli.importing.constraint import Body, ImportedConstraint
-from spyreform_cli.importing.manifests.expected_findings import foreseen_findings
+from spyreform_cli.importing.manifests.expected_findings import expected_findings
 from spyreform_cli.importing.notes import add_note, take_notes
 from spyreform_cli.importing.rewrites.bounds import (
     DEFAULT_MAX_ITEMS,
@@ -46,7 +46,7 @@ def prepare(imported: ImportedConstraint, options: PrepareOptions) -> list[str]:
     # Whoever declines an addition knows what follows.
     accepted = [] if options.close else [FindingCode.NARROWER]
     accepted += [] if options.default_bounds else [FindingCode.UNBOUNDED_STRING, FindingCode.UNBOUNDED_ARRAY]
-    return [*take_notes(schema), *foreseen_findings(schema, accepted), *additions]
+    return [*take_notes(schema), *expected_findings(schema, accepted), *additions]
 
 
 def _tighten(schema: Any, options: PrepareOptions) -> Iterator[str]:

@@ -29,9 +29,9 @@ MAX_FLAG_BITS = 8
 _TEXTS: dict[str, Callable[[dict[str, Any]], Schema]] = {
     "str": string_types.string,
     "bytes": string_types.binary,
-    "date": string_types.day,
-    "time": string_types.moment,
-    "datetime": string_types.moment,
+    "date": string_types.date_text,
+    "time": string_types.time_text,
+    "datetime": string_types.time_text,
     "timedelta": string_types.duration,
     "decimal": string_types.decimal,
     "fraction": string_types.fraction,

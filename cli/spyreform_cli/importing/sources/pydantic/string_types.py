@@ -10,7 +10,7 @@ from spyreform.patterns.tree import Characters, descend
 from spyreform.schema.formats import FORMATS
 from spyreform.schema.numbers import json_number, least_common_multiple
 from spyreform_cli.importing.notes import add_note, not_carried_over
-from spyreform_cli.importing.regexes.character_sets import RegexDialect, shorthand_class, spelt
+from spyreform_cli.importing.regexes.character_sets import RegexDialect, shorthand_class, to_ecma
 from spyreform_cli.importing.regexes.quoted_numbers import as_text, limits_of
 from spyreform_cli.importing.regexes.ranges import between, either
 from spyreform_cli.importing.regexes.translation import translate
@@ -64,7 +64,7 @@ def string(facts: Facts) -> Schema:
 def _after_stripping(schema: Schema) -> Schema:
     """Pydantic strips a string first, so spaces at its ends count for neither its length nor its pattern."""
     spaces, least = shorthand_class("s", RegexDialect.RUST, False), schema.get("minLength", 0)
-    non_space = spelt(~spaces)
+    non_space = to_ecma(~spaces)
     trimmed = {"pattern": rf"^({non_space}([\s\S]*{non_space})?)?$"}
     if "pattern" in schema:
         pattern = parse_pattern(schema["pattern"])
@@ -80,7 +80,9 @@ def _after_stripping(schema: Schema) -> Schema:
             f"The text may not begin with a space, or have more than {MAX_SPACES} spaces in a row at"
             f" character {least}. The source allows both.",
         )
-        return {"pattern": rf"^{non_space}[\s\S]{{{least - 2}}}{spelt(spaces)}{{0,{MAX_SPACES}}}{non_space}"}
+        return {
+            "pattern": rf"^{non_space}[\s\S]{{{least - 2}}}{to_ecma(spaces)}{{0,{MAX_SPACES}}}{non_space}"
+        }
     return {"pattern": non_space if least == 1 else rf"{non_space}[\s\S]{{{least - 2},}}{non_space}"}
 
 
@@ -100,7 +102,7 @@ def binary(facts: Facts) -> Schema:
     return lengths
 
 
-def day(facts: Facts) -> Schema:
+def date_text(facts: Facts) -> Schema:
     first, last = date.min, date.max
     for name in facts.keys() & BOUNDS:
         bound = date.fromisoformat(facts[name][:10])
@@ -113,10 +115,10 @@ def day(facts: Facts) -> Schema:
     # The format rules out the months and days that do not exist, so an open end can be a round one.
     ends = str(first) if first > date.min else "0001-00-00", str(last) if last < date.max else "9999-99-99"
     pattern = f"^{either(between(*ends))}$" if facts.keys() & BOUNDS else _NOT_YEAR_ZERO
-    return _naming({"format": "date", "pattern": pattern}, facts, "now_op")
+    return _with_notes_on({"format": "date", "pattern": pattern}, facts, "now_op")
 
 
-def moment(facts: Facts) -> Schema:
+def time_text(facts: Facts) -> Schema:
     """The formats demand an offset, which only an aware type does."""
     zone, has_date = facts.get("tz_constraint"), facts["type"] == "datetime"
     if zone == "aware":
@@ -125,7 +127,7 @@ def moment(facts: Facts) -> Schema:
     else:
         offset = f"{_OFFSET}?" if zone is None else "" if zone == "naive" else _fixed_offset(int(zone))
         schema = {"pattern": f"^{f'{_DATE}T' * has_date}{_CLOCK}{offset}$"}
-    return _naming(schema, facts, "now_op", *BOUNDS)
+    return _with_notes_on(schema, facts, "now_op", *BOUNDS)
 
 
 def _fixed_offset(seconds: int) -> str:
@@ -137,10 +139,10 @@ def duration(facts: Facts) -> Schema:
     """The format has no fraction of a second and no sign."""
     is_positive = any(not facts[name].startswith("-") for name in facts.keys() & {"gt", "ge"})
     unmet = {name: value for name, value in facts.items() if (name, value) != ("ge", "PT0S")}
-    return _naming({"pattern": f"^{'' if is_positive else '-?'}{_DURATION}$"}, unmet, *BOUNDS)
+    return _with_notes_on({"pattern": f"^{'' if is_positive else '-?'}{_DURATION}$"}, unmet, *BOUNDS)
 
 
-def _naming(schema: Schema, facts: Facts, *unmet: str) -> Schema:
+def _with_notes_on(schema: Schema, facts: Facts, *unmet: str) -> Schema:
     for name in filter(facts.__contains__, unmet):
         what = f"Being in the {facts[name]}" if name == "now_op" else f"The constraint {name}={facts[name]}"
         add_note(schema, not_carried_over(what))
