@@ -8,6 +8,7 @@ from spyreform.documents import compact_json
 from spyreform.evaluation import Grader, messages_of
 from spyreform.model import digest
 from spyreform_cli.api_client import CHAT_ROUTE, ApiClient, ApiReply, NoReplyError, ServerError
+from spyreform_cli.errors import CliError
 from spyreform_cli.eval.grading import grade
 from spyreform_cli.eval.requests import RequestTemplate
 from spyreform_cli.eval.runs import NOT_REACHED, CaseResult, Score
@@ -19,8 +20,8 @@ _ABOUT_THE_PROMPT = (400, 413, 422)
 _ABOUT_THE_SCHEMA = ("schema_rejected", "schema_ambiguous", "invalid_reference")
 
 
-class InlineDeniedError(ServerError):
-    pass
+class InlineDeniedError(CliError):
+    """It ends one pass over the cases, where a ServerError ends the run."""
 
 
 class Scorer:
@@ -53,8 +54,6 @@ class Scorer:
         workers = [asyncio.create_task(work()) for _ in range(min(self._concurrency, len(cases)))]
         try:
             await asyncio.gather(*workers)
-        except InlineDeniedError:
-            raise
         except ServerError as error:
             self.ended_by = error
         finally:
