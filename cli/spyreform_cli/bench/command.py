@@ -8,14 +8,12 @@ from typing import Annotated
 
 import typer
 
-from spyreform_cli.api_client import ApiKeyFlag, TimeoutFlag, open_session, require_url
-from spyreform_cli.bench.client import BenchClient
+from spyreform_cli.api_client import ApiClient, ApiKeyFlag, TimeoutFlag, require_url
 from spyreform_cli.bench.measure import BenchOptions, measure
 from spyreform_cli.bench.summary import Summary, as_text
-from spyreform_cli.errors import CliError, file_errors
+from spyreform_cli.errors import FAILED, CliError
 from spyreform_cli.terminal import Output, progress_bar
-
-SOME_FAILED = 1
+from spyreform_cli.text_files import file_errors
 
 
 def bench(
@@ -48,14 +46,14 @@ def bench(
     options = BenchOptions(schema, texts, requests, concurrency, max_tokens, admin_url)
 
     async def run(advance: Callable[[], None]) -> Summary:
-        async with open_session(timeout) as session:
-            return await measure(BenchClient(session, url, api_key), options, advance)
+        async with ApiClient(url, api_key, timeout) as client:
+            return await measure(client, options, advance)
 
     with progress_bar("Measuring", 2 * requests) as advance:
         summary = asyncio.run(run(advance))
     typer.echo(json.dumps(summary.model_dump(), indent=2) if output is Output.JSON else as_text(summary))
     if summary.errors:
-        raise typer.Exit(SOME_FAILED)
+        raise typer.Exit(FAILED)
 
 
 def _read_prompts(file: Path) -> list[str]:

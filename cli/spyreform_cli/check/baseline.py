@@ -13,30 +13,21 @@ from spyreform.compatibility.edit import RETAINED
 from spyreform.definition import Definition
 from spyreform.findings import ConstraintError
 from spyreform.validation import OutputValidator
-from spyreform_cli.check.repository import Commit, GitError
+from spyreform_cli.check.repository import Commit
 from spyreform_cli.errors import CliError
-from spyreform_cli.manifests import (
-    STDIN,
-    ManifestError,
-    SchemaManifest,
-    decode,
-    is_manifest_name,
-    read_schemas,
-    schemas_in,
-)
+from spyreform_cli.manifests import SchemaManifest, is_manifest_name, read_schemas, schemas_in
+from spyreform_cli.text_files import STDIN
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class BaselineSchema:
-    """A schema of the baseline."""
-
     manifest: SchemaManifest
     commit: Commit | None = None
 
     @property
     def is_relied_on(self) -> bool:
         """Whether it was served, and its callers were not told that it would go."""
-        last = next(filter(None, map(_definition, self._versions())), None)
+        last = next(self.served(), None)
         return last is not None and not last.deprecated
 
     def served(self) -> Iterator[Definition]:
@@ -82,7 +73,7 @@ class Baseline:
             if name in files or any(_is_read(name, path) for path in scope):
                 inside += next(_readable_versions(commit, name), [])
             elif is_manifest_name(name):
-                moved_in += _gone_from(commit, name)
+                moved_in += _moved_out_of(commit, name)
         return cls(
             [BaselineSchema(each, commit) for each in inside],
             [BaselineSchema(each, commit) for each in moved_in],
@@ -105,15 +96,15 @@ class Baseline:
         return [each for each, score in zip(options, scores, strict=True) if score == max(scores)]
 
     def deleted(self, current: Sequence[SchemaManifest]) -> list[BaselineSchema]:
-        continued = {id(each) for schema in current for each in self.predecessors(schema)}
+        continued = {each for schema in current for each in self.predecessors(schema)}
         # To remove one of two copies deletes nothing.
         continued |= {
-            id(each)
+            each
             for schema in current
             for each in self._by_name.get(schema.metadata.name, [])
             if each.manifest.is_same_resource(schema)
         }
-        return [each for each in self._schemas if id(each) not in continued]
+        return [each for each in self._schemas if each not in continued]
 
 
 def commit_for(against: str, paths: Sequence[Path]) -> Commit | None:
@@ -128,7 +119,7 @@ def commit_for(against: str, paths: Sequence[Path]) -> Commit | None:
         )
     try:
         commit = Commit.find(against, paths[0].resolve()) if against != "-" and STDIN not in paths else None
-    except GitError as error:
+    except CliError as error:
         if is_path:
             return None
         raise CliError(f"There is no file {against}, and it cannot be a git ref.", *error.args) from error
@@ -141,7 +132,7 @@ def commit_for(against: str, paths: Sequence[Path]) -> Commit | None:
     return commit
 
 
-def still_there(paths: Sequence[Path], commit: Commit) -> list[Path]:
+def without_deleted(paths: Sequence[Path], commit: Commit) -> list[Path]:
     """Leaves out what has been deleted since the commit. A path that never existed stays, and is an error."""
     return [path for path in paths if path.exists() or not commit.has(_in_repository(path, commit))]
 
@@ -160,17 +151,17 @@ def _readable_versions(commit: Commit, name: Path) -> Iterator[list[SchemaManife
     """A version that cannot be read was never applied, so the one before it stayed in force."""
     shown = os.path.relpath(commit.root / name)
     for content in commit.versions(name):
-        with suppress(ManifestError):
-            yield schemas_in(shown, decode(shown, content))
+        with suppress(CliError, UnicodeDecodeError):
+            yield schemas_in(shown, content.decode("utf-8-sig"))
 
 
-def _gone_from(commit: Commit, name: Path) -> list[SchemaManifest]:
+def _moved_out_of(commit: Commit, name: Path) -> list[SchemaManifest]:
     """The schemas that the file has lost since the commit. One that it still has was copied, not moved."""
     file, remaining = commit.root / name, set()
     if file.is_file():
         if file.read_bytes() == commit.read(name):
             return []
-        with suppress(ManifestError):
+        with suppress(CliError):
             remaining = {each.metadata.key for each in read_schemas([file])}
     return [each for each in next(_readable_versions(commit, name), []) if each.metadata.key not in remaining]
 

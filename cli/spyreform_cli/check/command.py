@@ -8,16 +8,14 @@ from typing import Annotated
 import typer
 
 from spyreform_cli.check.analysis import check_all
-from spyreform_cli.check.baseline import Baseline, commit_for, still_there
-from spyreform_cli.check.reports import ReportFormat, render
-from spyreform_cli.errors import COULD_NOT_RUN, CliError
+from spyreform_cli.check.baseline import Baseline, commit_for, without_deleted
+from spyreform_cli.check.reports import Report, ReportFormat, render
+from spyreform_cli.check.results import Result
+from spyreform_cli.errors import COULD_NOT_RUN, FAILED, CliError
 from spyreform_cli.flags import BackendFlag, DisableFallbackFlag, Flags, WhitespaceFlag
 from spyreform_cli.manifests import Manifests, read_manifests
-from spyreform_cli.results import Report, Result
 from spyreform_cli.terminal import print_report, progress_bar, tell
 from spyreform_operator.comparer import COMPARISON_FAILED
-
-REJECTED = 1
 
 
 def check(
@@ -56,12 +54,12 @@ def check(
         tell(f"There is no StructuredSchema in {against} to compare with.")
     with progress_bar("Checking", len(manifests.schemas)) as advance:
         results = asyncio.run(check_all(manifests, baseline, flags, advance))
-    report = Report(results, None if against is None else deleted)
+    report = Report(results + deleted, has_baseline=against is not None)
     print_report(render(report, format))
     if any(located.finding == COMPARISON_FAILED for result in results for located in result.findings):
         raise typer.Exit(COULD_NOT_RUN)
     if manifests.refusals or report.failures:
-        raise typer.Exit(REJECTED)
+        raise typer.Exit(FAILED)
 
 
 def _read(paths: Sequence[Path], against: str | None) -> tuple[Manifests, Baseline]:
@@ -71,5 +69,5 @@ def _read(paths: Sequence[Path], against: str | None) -> tuple[Manifests, Baseli
         return read_manifests(paths), Baseline.from_path(Path(against))
     if commit.is_shallow():
         tell("This clone is shallow, so going back to an earlier revision may be taken for a breaking edit.")
-    manifests = read_manifests(still_there(paths, commit))
+    manifests = read_manifests(without_deleted(paths, commit))
     return manifests, Baseline.from_commit(commit, paths, manifests.schemas)

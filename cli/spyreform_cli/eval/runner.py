@@ -6,10 +6,9 @@ from itertools import product
 from urllib.parse import urlsplit
 
 from spyreform.api.schema import Generation
-from spyreform_cli.api_client import ServerError, open_session
-from spyreform_cli.eval.client import RetryingClient
-from spyreform_cli.eval.progress import showing_progress
-from spyreform_cli.eval.requests import RequestForm
+from spyreform_cli.api_client import ApiClient, ServerError
+from spyreform_cli.eval.progress import run_progress
+from spyreform_cli.eval.requests import RequestTemplate
 from spyreform_cli.eval.runs import Run, SchemaResult, Score, Sending
 from spyreform_cli.eval.scoring import InlineDeniedError, Scorer
 from spyreform_cli.eval.suites import Suite
@@ -19,46 +18,37 @@ _TO_TRY_THE_MANIFEST = "To evaluate the manifest as it is, add --send inline."
 
 
 @dataclass(frozen=True)
-class Server:
-    url: str
-    api_key: str | None
-    model: str | None
-
-
-@dataclass(frozen=True)
 class RunOptions:
     sending: Sending | None
     namespace: str | None
     variants: bool
     max_tokens: int | None
     concurrency: int
-    timeout: int
 
 
 @dataclass
 class _Plan:
     suite: Suite
-    form: RequestForm
+    template: RequestTemplate
     revision: str | None
-    variants: list[RequestForm]
+    variants: list[RequestTemplate]
     notes: list[str] = field(default_factory=list)
 
 
 async def run_suites(
-    suites: Sequence[Suite], server: Server, options: RunOptions
+    suites: Sequence[Suite], client: ApiClient, model: str | None, options: RunOptions
 ) -> tuple[Run, ServerError | None]:
     """The run, and what ended it early. Raises ServerError if the model answered nothing."""
-    async with open_session(options.timeout) as session:
-        client = RetryingClient(session, server.url, server.api_key)
-        model = server.model or await client.model()
+    async with client:
+        model = model or await client.model()
         sending = await _sending(client, options.sending)
         # All are looked up first, so that a missing one does not end a long run.
         plans = [await _plan(client, suite, model, sending, options) for suite in suites]
         total = sum(
-            len(plan.suite.graders) * len({plan.form.way, *(each.way for each in plan.variants)})
+            len(plan.suite.graders) * len({plan.template.variant, *(each.variant for each in plan.variants)})
             for plan in plans
         )
-        with showing_progress(model, total) as advance:
+        with run_progress(model, total) as advance:
             scorer = Scorer(client, options.concurrency, advance)
             schemas = [await _run_plan(scorer, plan) for plan in plans]
     if scorer.ended_by and all(case.output is None for each in schemas for case in each.cases):
@@ -68,29 +58,42 @@ async def run_suites(
     return Run(url=without_password, model=model, schemas=schemas), scorer.ended_by
 
 
-async def _sending(client: RetryingClient, wanted: Sending | None) -> Sending:
+async def _sending(client: ApiClient, wanted: Sending | None) -> Sending:
     if wanted not in (None, Sending.NAME):
         return wanted
-    if await client.is_spyreform():
+    if await _is_spyreform(client):
         return Sending.NAME
     if wanted:
         raise ServerError(f"{client.url} lists no schemas, so none can be named. Leave out --send name.")
     return Sending.INLINE
 
 
-async def _plan(
-    client: RetryingClient, suite: Suite, model: str, sending: Sending, options: RunOptions
-) -> _Plan:
-    form = RequestForm(model, suite.definition, suite.manifest.metadata.name, sending, options.max_tokens)
+async def _is_spyreform(client: ApiClient) -> bool:
+    reply = await client.send("GET", "/schemas")
+    if reply.status in (429, 502, 503, 504):
+        raise client.failure("/schemas", reply)
+    # Some servers answer every path alike, so the status alone does not tell.
+    match reply.body:
+        case {"object": "list", "data": [] | [{"object": "schema"}, *_]}:
+            return True
+    return False
+
+
+async def _plan(client: ApiClient, suite: Suite, model: str, sending: Sending, options: RunOptions) -> _Plan:
+    template = RequestTemplate(
+        model, suite.definition, suite.manifest.metadata.name, sending, options.max_tokens
+    )
     ways = product((Sending.INLINE, Sending.UNCONSTRAINED), (True, False)) if options.variants else ()
-    variants = [replace(form, sending=way).describing(is_described) for way, is_described in ways]
-    plan = _Plan(suite, form, suite.definition.revision, variants)
+    variants = [
+        replace(template, sending=way).with_describe_in_prompt(is_described) for way, is_described in ways
+    ]
+    plan = _Plan(suite, template, suite.definition.revision, variants)
     if sending is Sending.NAME:
         await _look_up(client, plan, options.namespace)
     return plan
 
 
-async def _look_up(client: RetryingClient, plan: _Plan, namespace: str | None) -> None:
+async def _look_up(client: ApiClient, plan: _Plan, namespace: str | None) -> None:
     """Makes the plan name the served schema, and notes how that differs from the manifest."""
     manifest, ours = plan.suite.manifest, plan.suite.definition
     namespace = manifest.metadata.namespace if manifest.names_namespace and not namespace else namespace
@@ -106,8 +109,8 @@ async def _look_up(client: RetryingClient, plan: _Plan, namespace: str | None) -
     reference, plan.revision = served.get("id", reference), served.get("revision")
     generation = Generation.model_validate(served.get("generation", ours.generation))
     # With the revision, so that an edit under way is not mixed into the results.
-    named = replace(plan.form, name=f"{reference}@{plan.revision}" if plan.revision else reference)
-    plan.form = named.describing(generation.describe_in_prompt)
+    named = replace(plan.template, name=f"{reference}@{plan.revision}" if plan.revision else reference)
+    plan.template = named.with_describe_in_prompt(generation.describe_in_prompt)
     if plan.revision not in (None, ours.revision):
         note = f"is served at revision {plan.revision}, and the manifest is revision {ours.revision}"
     elif generation != ours.generation or served.get("description") not in (None, ours.description):
@@ -119,11 +122,15 @@ async def _look_up(client: RetryingClient, plan: _Plan, namespace: str | None) -
 
 
 async def _run_plan(scorer: Scorer, plan: _Plan) -> SchemaResult:
-    score = await scorer.score(plan.suite, plan.form)
+    score = await scorer.score(plan.suite, plan.template)
     variants: list[Score] = []
-    for form in plan.variants:
+    for template in plan.variants:
         try:
-            variant = score if form.way == plan.form.way else await scorer.score(plan.suite, form)
+            variant = (
+                score
+                if template.variant == plan.template.variant
+                else await scorer.score(plan.suite, template)
+            )
             variants += [] if scorer.ended_by else [variant]
         except InlineDeniedError:
             plan.notes.append("The deployment takes no inline schemas, so those variants are left out.")

@@ -8,8 +8,9 @@ from spyreform.documents import compact_json
 from spyreform.evaluation import Grader, messages_of
 from spyreform.model import digest
 from spyreform_cli.api_client import CHAT_ROUTE, ApiClient, ApiReply, NoReplyError, ServerError
+from spyreform_cli.errors import CliError
 from spyreform_cli.eval.grading import grade
-from spyreform_cli.eval.requests import RequestForm
+from spyreform_cli.eval.requests import RequestTemplate
 from spyreform_cli.eval.runs import NOT_REACHED, CaseResult, Score
 from spyreform_cli.eval.suites import Suite
 
@@ -19,8 +20,8 @@ _ABOUT_THE_PROMPT = (400, 413, 422)
 _ABOUT_THE_SCHEMA = ("schema_rejected", "schema_ambiguous", "invalid_reference")
 
 
-class InlineDeniedError(ServerError):
-    pass
+class InlineDeniedError(CliError):
+    """It ends one pass over the cases, where a ServerError ends the run."""
 
 
 class Scorer:
@@ -34,7 +35,7 @@ class Scorer:
         self._advance = advance
         self._unanswered_in_a_row = 0
 
-    async def score(self, suite: Suite, form: RequestForm) -> Score:
+    async def score(self, suite: Suite, template: RequestTemplate) -> Score:
         """Raises InlineDeniedError."""
         cases = [
             CaseResult(name=grader.case.name, passed=False, reason=NOT_REACHED, unanswered=True)
@@ -45,7 +46,7 @@ class Scorer:
         async def work() -> None:
             for index, grader in waiting:
                 began = time.perf_counter()
-                result = await self._ask(grader, suite, form)
+                result = await self._ask(grader, suite, template)
                 seconds = round(time.perf_counter() - began, 3)
                 cases[index] = result.model_copy(update={"seconds": seconds, "digest": _digest(grader)})
                 self._advance()
@@ -53,8 +54,6 @@ class Scorer:
         workers = [asyncio.create_task(work()) for _ in range(min(self._concurrency, len(cases)))]
         try:
             await asyncio.gather(*workers)
-        except InlineDeniedError:
-            raise
         except ServerError as error:
             self.ended_by = error
         finally:
@@ -63,15 +62,15 @@ class Scorer:
         if not self.ended_by and all(case.output is None for case in cases):
             key = suite.manifest.metadata.key
             self.ended_by = ServerError(f"The model answered no case of {key}: {cases[0].reason}")
-        sent, described = form.way
+        sent, described = template.variant
         return Score(sent=sent, described=described, cases=cases)
 
-    async def _ask(self, grader: Grader, suite: Suite, form: RequestForm) -> CaseResult:
+    async def _ask(self, grader: Grader, suite: Suite, template: RequestTemplate) -> CaseResult:
         try:
-            reply = await self._client.send("POST", CHAT_ROUTE, form.body(grader.case))
+            reply = await self._client.send("POST", CHAT_ROUTE, template.body(grader.case))
         except NoReplyError as error:
             return self._unanswered(grader, error)
-        if not (result := grade(reply, grader, suite.check, form.sending)):
+        if not (result := grade(reply, grader, suite.check, template.sending)):
             if reply.status >= 500 and reply.status != 503:
                 return self._unanswered(grader, self._client.failure(CHAT_ROUTE, reply))
             result = self._refused(grader, reply)

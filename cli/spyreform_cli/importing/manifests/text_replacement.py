@@ -22,7 +22,7 @@ _SCANNABLE = str.maketrans({"\t": " ", "\ufeff": "\n"})
 
 
 @dataclass(frozen=True)
-class _Entry:
+class _SpecField:
     """A key of `spec`, and its value."""
 
     key: yaml.Node
@@ -30,22 +30,26 @@ class _Entry:
     is_flow: bool
 
 
-def spec_of(manifest: SchemaManifest) -> dict[str, Any]:
-    """As it is written, since a manifest with a fault elsewhere can be updated all the same."""
+def constraint_in(spec: dict[str, Any]) -> dict[str, Any]:
+    return {field: spec[field] for field in CONSTRAINT_FIELDS if field in spec}
+
+
+def written_constraint(manifest: SchemaManifest) -> dict[str, Any]:
+    """Its one field. It is not validated, since a manifest with a fault can be updated all the same."""
     spec = follow(manifest.origin.document.value, manifest.origin.pointer).get("spec")
-    fields = [each for each in CONSTRAINT_FIELDS if each in spec] if isinstance(spec, dict) else []
+    fields = constraint_in(spec) if isinstance(spec, dict) else {}
     if len(fields) != 1:
         raise CliError(
             f"{manifest.origin.place('/spec')}: {manifest.metadata.name} has {len(fields)} constraints."
             f" Give its spec exactly one of {', '.join(CONSTRAINT_FIELDS)}."
         )
-    return dict(spec)
+    return fields
 
 
 def with_constraint(text: str, manifest: SchemaManifest, field: str, value: Any) -> str:
     documents = read_stream(text)
     index = documents.index(manifest.origin.document)
-    [old_field] = spec_of(manifest).keys() & CONSTRAINT_FIELDS
+    [old_field] = written_constraint(manifest)
     # Through JSON, so that what an alias shares is no longer one object.
     expected = json.loads(json.dumps([each.value for each in documents], default=str))
     spec = follow(expected[index], f"{manifest.origin.pointer}/spec")
@@ -66,19 +70,21 @@ def with_constraint(text: str, manifest: SchemaManifest, field: str, value: Any)
     )
 
 
-def _entry(node: Any, path: list[str]) -> _Entry:
+def _entry(node: Any, path: list[str]) -> _SpecField:
     for step in path:
         if isinstance(node, yaml.SequenceNode):
             node = node.value[int(step)]
         else:
-            entry = {key.value: _Entry(key, value, bool(node.flow_style)) for key, value in node.value}[step]
+            entry = {key.value: _SpecField(key, value, bool(node.flow_style)) for key, value in node.value}[
+                step
+            ]
             node = entry.value
     if entry.value.start_mark.index < entry.key.end_mark.index:
         raise LookupError("It is an alias.")
     return entry
 
 
-def _replaced(text: str, entry: _Entry, field: str, value: Any) -> str:
+def _replaced(text: str, entry: _SpecField, field: str, value: Any) -> str:
     key_start, key_end = entry.key.start_mark.index, entry.key.end_mark.index
     start, end = entry.value.start_mark.index, _end(text, entry.value)
     before = text[:key_start] + text[key_start:key_end].replace(entry.key.value, field)

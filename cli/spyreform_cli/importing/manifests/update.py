@@ -17,12 +17,15 @@ from spyreform.documents.yaml_writer import to_yaml
 from spyreform.findings import ConstraintError, Finding, FindingCode
 from spyreform.rules import RuleSet
 from spyreform.validation import OutputValidator
-from spyreform_cli.errors import CliError, file_errors
-from spyreform_cli.importing.manifests.text_replacement import spec_of, with_constraint
-from spyreform_cli.manifests import CONSTRAINT_FIELDS, SchemaManifest, schemas_in
-from spyreform_cli.results import Result, read_definition
-
-_BYTE_ORDER_MARK = "\ufeff"
+from spyreform_cli.definitions import InvalidSchemaError, read_definition
+from spyreform_cli.errors import CliError
+from spyreform_cli.importing.manifests.text_replacement import (
+    constraint_in,
+    with_constraint,
+    written_constraint,
+)
+from spyreform_cli.manifests import SchemaManifest, schemas_in
+from spyreform_cli.text_files import file_errors
 
 
 class ManifestFile:
@@ -36,9 +39,8 @@ class ManifestFile:
         """The lines of a unified diff."""
         self._path = path
         with file_errors(path):
-            text = path.read_bytes().decode()
-        self._mark = _BYTE_ORDER_MARK * text.startswith(_BYTE_ORDER_MARK)
-        self._text = text.removeprefix(_BYTE_ORDER_MARK)
+            # A byte order mark and the line breaks stay in the text, so that they are written back.
+            self._text = path.read_bytes().decode()
 
     def only_name(self) -> str | None:
         schemas = self._schemas()
@@ -48,7 +50,7 @@ class ManifestFile:
         """A constraint that differs only in its layout and comments stays."""
         name, namespace = imported["metadata"]["name"], imported["metadata"].get("namespace")
         manifest = self._find(name, namespace)
-        old, new = _constraint_in(spec_of(manifest)), _constraint_in(imported["spec"])
+        old, new = written_constraint(manifest), constraint_in(imported["spec"])
         # What cannot be read is out of date.
         with suppress(ValidationError, ConstraintError):
             if _read(old) == _read(new):
@@ -70,7 +72,7 @@ class ManifestFile:
             target.open("r+b").close()
             with tempfile.TemporaryDirectory(dir=target.parent, prefix=".") as folder:
                 new = Path(folder, target.name)
-                new.write_bytes((self._mark + self._text).encode())
+                new.write_bytes(self._text.encode())
                 shutil.copymode(target, new)
                 new.replace(target)
 
@@ -102,16 +104,14 @@ class ManifestFile:
 
 def _faults(manifest: SchemaManifest) -> list[Finding]:
     """What is now wrong with the rules, cases and examples that were written for the old constraint."""
-    if isinstance(definition := read_definition(manifest), Result):
-        return [each.finding for each in definition.findings]
+    try:
+        definition = read_definition(manifest)
+    except InvalidSchemaError as error:
+        return [each.finding for each in error.findings]
     constraint = definition.constraint
     rules = RuleSet(definition.validations, constraint)
     found = check_examples(definition.examples, constraint.kind, OutputValidator(constraint), rules, set())
     return [each for each in found if each.code != FindingCode.VALID_EXAMPLE_NOT_GENERATED]
-
-
-def _constraint_in(spec: dict[str, Any]) -> dict[str, Any]:
-    return {field: spec[field] for field in CONSTRAINT_FIELDS if field in spec}
 
 
 def _read(spec: dict[str, Any]) -> Constraint:

@@ -12,7 +12,7 @@ from spyreform.documents import DocumentError
 from spyreform.documents.yaml_text import DocumentBuilder, read_yaml
 from spyreform.schema.keywords import COMBINATORS, SUBSCHEMA_MAP_KEYWORDS, listed_types
 from spyreform_cli.importing.notes import add_note
-from spyreform_cli.importing.subschemas import conjuncts
+from spyreform_cli.importing.subschemas import NULLABLE, conjuncts
 
 _BOOLEANS = dict.fromkeys(["y", "yes", "on"], True) | dict.fromkeys(["n", "no", "off"], False)
 _GROUPED_DIGITS = re.compile(r"[-+]?[1-9][0-9]*(_[0-9]+)+(\.[0-9]+)?")
@@ -59,7 +59,7 @@ def read_with_declared_types(text: str) -> list[Any]:
     """The documents that are not empty. Raises DocumentError."""
     has_octals = bool(_YAML_1_1.search(text))
     spelt = (each.value for each in read_yaml(text, _SpellingBuilder))
-    documents = (_Reader(each, has_octals=has_octals).schema(each, []) for each in spelt)
+    documents = (_ScalarResolver(each, has_octals=has_octals).schema(each, []) for each in spelt)
     return [each for each in documents if each is not None]
 
 
@@ -75,7 +75,7 @@ def _type_names(schema: dict[str, Any]) -> list[Any]:
     return ["null" if each is None else each for each in _untyped(listed_types(schema))]
 
 
-class _Reader:
+class _ScalarResolver:
     def __init__(self, document: Any, *, has_octals: bool) -> None:
         self._document = document
         self._has_octals = has_octals
@@ -111,7 +111,7 @@ class _Reader:
         parts = conjuncts(self._document, schema)
         if not (typed := next((each for each in parts if "type" in each), None)):
             return []
-        flags = [each.get(flag) for each in parts for flag in ("nullable", "x-nullable")]
+        flags = [each.get(flag) for each in parts for flag in NULLABLE]
         return _type_names(typed) + ["null"] * any(self._scalars(flags, ["boolean"], []))
 
     def _scalars(self, node: Any, types: list[Any], notes: list[str]) -> Any:

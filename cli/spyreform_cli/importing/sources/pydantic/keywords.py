@@ -7,16 +7,16 @@ from typing import Any
 
 from spyreform.documents import compact_json
 from spyreform.schema.keywords import ANNOTATIONS, listed_types, subschemas
-from spyreform_cli.errors import CliError
-from spyreform_cli.importing.constraint import not_carried_over
-from spyreform_cli.importing.notes import NOTES, add_note
+from spyreform_cli.errors import errors_at
+from spyreform_cli.importing.notes import NOTES, add_note, not_carried_over
 from spyreform_cli.importing.regexes.quoted_numbers import as_text
 from spyreform_cli.importing.rewrites.formats import EMAIL
 from spyreform_cli.importing.sources.pydantic import string_types
 from spyreform_cli.importing.sources.pydantic.aliases import place_aliases
 from spyreform_cli.importing.subschemas import (
     Schema,
-    listed_values,
+    common_values,
+    conjuncts,
     pruning_definitions,
     rename,
     restrict,
@@ -29,9 +29,9 @@ MAX_FLAG_BITS = 8
 _TEXTS: dict[str, Callable[[dict[str, Any]], Schema]] = {
     "str": string_types.string,
     "bytes": string_types.binary,
-    "date": string_types.day,
-    "time": string_types.moment,
-    "datetime": string_types.moment,
+    "date": string_types.date_text,
+    "time": string_types.time_text,
+    "datetime": string_types.time_text,
     "timedelta": string_types.duration,
     "decimal": string_types.decimal,
     "fraction": string_types.fraction,
@@ -46,10 +46,8 @@ def restate_types(root: Schema) -> None:
     # From the leaves up, and the keys of a dict last, since they may refer to any definition.
     nodes = [(pointer, each, each.pop(FACTS, {})) for pointer, each in reversed(list(subschemas(root)))]
     for pointer, schema, facts in nodes:
-        try:
+        with errors_at(pointer or "/"):
             _restate(schema, facts)
-        except CliError as error:
-            raise CliError(f"{pointer or '/'}: {error}") from error
     with pruning_definitions(root):
         for _, schema, facts in nodes:
             if facts.get("type") == "dict":
@@ -126,7 +124,7 @@ def _restate_keys(root: Schema, schema: Schema, refused: list[str]) -> None:
 
 def _key_options(root: Schema, keys: Schema, mapping: Schema) -> list[Schema]:
     """A key is text, whatever Pydantic makes of it."""
-    if (values := listed_values(root, keys)) is not None:
+    if (values := common_values(conjuncts(root, keys))) is not None:
         return [{"enum": [each if isinstance(each, str) else compact_json(each) for each in values]}]
     if "$ref" in keys:
         return _key_options(root, targets(root, keys)[0], mapping)
