@@ -7,7 +7,7 @@ from concurrent.futures import Future
 
 from spyreform.api.deployment import Backend, Whitespace
 from spyreform.report import ADMIN_PORT
-from spyreform_operator.builders.engine_id import engine_id_in
+from spyreform_operator.builders.pod import engine_id_of
 from spyreform_sidecar.analysis.local_compiler import local_analyzer
 from tests.control_plane.kubelet import new_address, read_catalog, set_ready
 from tests.harness.sidecar import CatalogFolder, start_sidecar
@@ -80,7 +80,7 @@ class ServingPod:
         return {name: [text for text, _ in itertools.groupby(each)] for name, each in self._answers.items()}
 
     async def _run(self):
-        options = {"admin": (self._address, ADMIN_PORT), "engine_id": engine_id_in(self._pod)}
+        options = {"admin": (self._address, ADMIN_PORT), "engine_id": engine_id_of(self._pod)}
         async with (
             Engine() as engine,
             local_analyzer(Backend.XGRAMMAR, Whitespace.COMPACT) as analyzer,

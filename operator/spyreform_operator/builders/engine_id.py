@@ -5,9 +5,6 @@ from typing import Any
 
 from spyreform.api.deployment import SpyreModelDeploymentSpec
 from spyreform.model import digest
-from spyreform_operator.kube.resources import Object
-
-ENGINE_ID_FLAG = "--engine-id="
 
 _DECIDES_ANSWERS: dict[str, Any] = {
     "model": {"name", "source", "max_model_len"},
@@ -24,11 +21,3 @@ def engine_id(spec: SpyreModelDeploymentSpec) -> str:
     return digest(
         json.dumps({name: value for name, value in given.items() if value}, sort_keys=True).encode()
     )
-
-
-def engine_id_in(pod: Object) -> str | None:
-    """Of a pod or a template. The first release's have none."""
-    arguments = (
-        each for sidecar in pod["spec"].get("initContainers", []) for each in sidecar.get("args", [])
-    )
-    return next((each.partition("=")[2] for each in arguments if each.startswith(ENGINE_ID_FLAG)), None)

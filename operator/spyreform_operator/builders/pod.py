@@ -5,7 +5,7 @@ from spyreform.engine.profile import EngineProfile
 from spyreform.report import ADMIN_PORT, API_PORT
 from spyreform_operator.builders.cards import CardAccess, card_access
 from spyreform_operator.builders.catalog import catalog_volume_source
-from spyreform_operator.builders.engine_id import ENGINE_ID_FLAG, engine_id
+from spyreform_operator.builders.engine_id import engine_id
 from spyreform_operator.builders.model import ModelAccess, model_access
 from spyreform_operator.builders.overlay import overlaid
 from spyreform_operator.builders.parts import CACHE, container, variables
@@ -25,6 +25,7 @@ _KEYS_ARGUMENT = f"--keys={KEYS_FOLDER}"
 # A flag, so that a sidecar which is too old for tokens fails instead of letting everyone in.
 _TOKENS_ARGUMENT = "--service-accounts"
 _BACKEND_FLAG = "--backend="
+_ENGINE_ID_FLAG = "--engine-id="
 _WEIGHTS_FLAG = "--weights="
 SHARED_FOLDER = "/run/spyreform"
 COMPILER_ARCHIVE = f"{SHARED_FOLDER}/compiler.pyz"
@@ -100,8 +101,7 @@ def pod_template(name: str, spec: SpyreModelDeploymentSpec, default_sidecar_imag
 
 def identity_arguments(pod: Object) -> list[str]:
     """The flags that make the sidecar of a pod or a template ask who calls."""
-    given = (argument for each in pod["spec"].get("initContainers", []) for argument in each.get("args", []))
-    return [argument for argument in given if argument in (_KEYS_ARGUMENT, _TOKENS_ARGUMENT)]
+    return [each for each in _arguments(pod, "sidecar") if each in (_KEYS_ARGUMENT, _TOKENS_ARGUMENT)]
 
 
 def identifies_callers(pod: Object) -> bool:
@@ -113,15 +113,31 @@ def takes_tokens(pod: Object) -> bool:
 
 
 def backend_of(pod: Object) -> str | None:
-    compilers = (each for each in pod["spec"]["containers"] if each["name"] == "compiler")
-    flags = (each for compiler in compilers for each in compiler["args"] if each.startswith(_BACKEND_FLAG))
-    return next((each.removeprefix(_BACKEND_FLAG) for each in flags), None)
+    return _flag_value(pod, "compiler", _BACKEND_FLAG)
+
+
+def engine_id_of(pod: Object) -> str | None:
+    """None for a pod or a template from the first release."""
+    return _flag_value(pod, "sidecar", _ENGINE_ID_FLAG)
 
 
 def verifies_model(pod: Object) -> bool:
     """A template from the first release names its model by position, and its sidecar checks only the name."""
-    arguments = (argument for each in pod["spec"]["initContainers"] for argument in each.get("args", []))
-    return any(argument.startswith(_WEIGHTS_FLAG) for argument in arguments)
+    return _flag_value(pod, "sidecar", _WEIGHTS_FLAG) is not None
+
+
+def containers_of(pod: Object) -> dict[str, Object]:
+    """By name, init containers included."""
+    return {each["name"]: each for each in pod["spec"].get("initContainers", []) + pod["spec"]["containers"]}
+
+
+def _arguments(pod: Object, container_name: str) -> list[str]:
+    return list(containers_of(pod).get(container_name, {}).get("args", []))
+
+
+def _flag_value(pod: Object, container_name: str, flag: str) -> str | None:
+    given = (each for each in _arguments(pod, container_name) if each.startswith(flag))
+    return next((each.removeprefix(flag) for each in given), None)
 
 
 def _engine(
@@ -200,7 +216,7 @@ def _sidecar(spec: SpyreModelDeploymentSpec, profile: EngineProfile, default_ima
             f"--compiler-socket={COMPILER_SOCKET}",
             f"--compiler-archive={COMPILER_ARCHIVE}",
             f"--pins={spec.engine.versions.model_dump_json(exclude_none=True)}",
-            f"{ENGINE_ID_FLAG}{engine_id(spec)}",
+            f"{_ENGINE_ID_FLAG}{engine_id(spec)}",
             f"--slots={profile.shape.slots}",
             # A flag, so that a sidecar which is too old to check the model fails instead of skipping that.
             f"{_WEIGHTS_FLAG}{profile.weights}",

@@ -11,6 +11,7 @@ from spyreform_operator.builders.pod import (
     COMPILER_ARCHIVE,
     COMPILER_SOCKET,
     SHARED_FOLDER,
+    containers_of,
     identity_arguments,
 )
 from spyreform_operator.builders.rendering import Rendering
@@ -84,8 +85,7 @@ def _upgrade(rendering: Rendering, request: PreflightRequest) -> str:
 
 
 def _pod_spec(deployment_name: str, template: Object, running: Object) -> Object:
-    pod = template["spec"]
-    containers = {each["name"]: each for each in pod["initContainers"] + pod["containers"]}
+    pod, containers = template["spec"], containers_of(template)
     sidecar, compiler, engine = (
         _without(containers[name], NOT_INHERITED_BY_CONTAINER) for name in ("sidecar", "compiler", "engine")
     )

@@ -9,7 +9,7 @@ from pydantic import ValidationError
 from spyreform.api.deployment import SpyreModelDeployment, SpyreModelDeploymentSpec
 from spyreform.engine.profile import served_name
 from spyreform.model import Model, digest
-from spyreform_operator.builders.pod import pod_template
+from spyreform_operator.builders.pod import containers_of, pod_template
 from spyreform_operator.kube.resources import Object
 from spyreform_operator.labels import RENDERING_ANNOTATION, TEMPLATE_ANNOTATION
 
@@ -66,9 +66,9 @@ class Rendering(Model):
         return cls(inputs=_inputs(owner.spec), template=template)
 
     @classmethod
-    def stored(cls, holder: Object | None) -> Self | None:
+    def stored(cls, holder: Object) -> Self | None:
         try:
-            return cls.model_validate_json((holder or {})["metadata"]["annotations"][RENDERING_ANNOTATION])
+            return cls.model_validate_json(holder["metadata"]["annotations"][RENDERING_ANNOTATION])
         except (KeyError, ValidationError):
             return None
 
@@ -82,8 +82,7 @@ class Rendering(Model):
 
     @property
     def served_name(self) -> str:
-        engine = next(each for each in self.template["spec"]["containers"] if each["name"] == "engine")
-        return served_name(engine["args"])
+        return served_name(containers_of(self.template)["engine"]["args"])
 
     def fields_changed_by(self, spec: SpyreModelDeploymentSpec) -> list[str]:
         inputs = _inputs(spec)

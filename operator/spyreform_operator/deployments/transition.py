@@ -6,8 +6,8 @@ from typing import Self
 
 from spyreform.api.deployment import SpyreModelDeploymentSpec
 from spyreform.verdict import Policy
-from spyreform_operator.builders.engine_id import engine_id, engine_id_in
-from spyreform_operator.builders.pod import identifies_callers, takes_tokens
+from spyreform_operator.builders.engine_id import engine_id
+from spyreform_operator.builders.pod import engine_id_of, identifies_callers, takes_tokens
 from spyreform_operator.builders.rendering import Rendering
 from spyreform_operator.deployments.replicas import Replica
 
@@ -44,7 +44,7 @@ class Transition:
             lacks_identity=not spec.tenants.anonymous and not identifies,
             takes_tokens=any(map(takes_tokens, pods)),
             has_old_pods=bool(held_back or rolling or (stored and stored.fallback)),
-            engines=frozenset(filter(None, [engine_id(spec), *map(engine_id_in, pods)])),
+            engines=frozenset(filter(None, [engine_id(spec), *map(engine_id_of, pods)])),
         )
 
     def policy(self, wanted: Policy, current: Policy) -> Policy:
