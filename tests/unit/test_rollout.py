@@ -10,11 +10,11 @@ from spyreform.preflight import Expectation, PreflightRequest, PreflightResult
 from spyreform.report import PodReport
 from spyreform.verdict import Policy
 from spyreform_operator.builders.preflight import preflight_job
-from spyreform_operator.builders.rendering import Rendering, spec_digest
+from spyreform_operator.builders.rendering import FailedRollout, Rendering, spec_digest
 from spyreform_operator.deployments.health import Workload
 from spyreform_operator.deployments.preflight import MAX_PASSED_JOBS, JobState, PreflightPassed, next_step
 from spyreform_operator.deployments.replicas import Replica
-from spyreform_operator.deployments.rollout import observe_rollout
+from spyreform_operator.deployments.rollout import next_rendering, observe_rollout
 from spyreform_operator.deployments.transition import Transition
 from tests.harness.manifests import deployment
 
@@ -189,3 +189,50 @@ def test_a_rollback_blames_the_spec_unless_it_has_been_edited_since(owner, blame
     back = observed(ROLLING, owner, ready=False, phase="WrongModel")
 
     assert (back.template, back.failed.spec_digest) == (PROVEN.template, blamed)
+
+
+def chosen(owner, stored, sidecar_image="example.com/spyreform:1"):
+    return next_rendering(owner.spec, stored, Rendering.fresh(owner, sidecar_image))
+
+
+ROLLED_BACK = rendering(
+    OLD, proven=True, failed=FailedRollout(spec_digest=spec_digest(UPGRADED.spec), cause="Boom.")
+)
+ALIASED = owner(model={"name": "other", "aliases": [OLD.spec.model.name]})
+RENDERINGS = {
+    "the first": (OLD, None, rendering(OLD)),
+    "an edit that shapes no pod": (owner(replicas=3), PROVEN, PROVEN),
+    "an upgrade": (UPGRADED, PROVEN, ROLLING),
+    "an upgrade under way": (UPGRADED, ROLLING, ROLLING),
+    "an edit during an upgrade": (KEYED, ROLLING, rendering(KEYED, fallback=PROVEN)),
+    "an edit before any pod was ready": (UPGRADED, rendering(OLD), rendering(UPGRADED)),
+    "a revert during an upgrade": (OLD, ROLLING, PROVEN),
+    "a revert after a rollback": (OLD, ROLLED_BACK, PROVEN),
+    "another edit after a rollback": (KEYED, ROLLED_BACK, rendering(KEYED, fallback=PROVEN)),
+    "other inputs for the same template": (OLD, rendering(OLD, proven=True, inputs={}), PROVEN),
+    "a rename that keeps the old name": (ALIASED, PROVEN, rendering(ALIASED, fallback=PROVEN)),
+}
+
+
+@pytest.mark.parametrize(("owner", "stored", "expected"), RENDERINGS.values(), ids=RENDERINGS)
+def test_the_rendering_that_a_spec_calls_for(owner, stored, expected):
+    assert chosen(owner, stored) == expected
+
+
+@pytest.mark.parametrize("stored", [PROVEN, ROLLING], ids=["kept", "gone back to"])
+def test_a_newer_operator_renders_no_stored_template_again(stored):
+    assert chosen(OLD, stored, "example.com/spyreform:2") == PROVEN
+
+
+@pytest.mark.parametrize(
+    ("owner", "stored", "reason", "cause"),
+    [
+        (UPGRADED, ROLLED_BACK, "RolledBack", "Boom."),
+        (owner(model={"name": "other"}), PROVEN, "UpgradeBlocked", f"Callers of {OLD.spec.model.name} "),
+    ],
+)
+def test_a_spec_that_has_failed_or_drops_the_models_name_is_held_back(owner, stored, reason, cause):
+    held = chosen(owner, stored)
+
+    assert (held.type, held.reason) == ("Stalled", reason)
+    assert cause in held.message

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 from datetime import timedelta
 
-from spyreform.api.deployment import SpyreModelDeployment
+from spyreform.api.deployment import SpyreModelDeployment, SpyreModelDeploymentSpec
 from spyreform.catalog import Catalog
 from spyreform.engine.support import refusal
 from spyreform.preflight import PreflightRequest
@@ -43,6 +43,34 @@ def observe_rollout(stored: Rendering, owner: SpyreModelDeployment, pods: Worklo
     return stored.fallback.model_copy(update={"failed": failed})
 
 
+def next_rendering(
+    spec: SpyreModelDeploymentSpec, stored: Rendering | None, fresh: Rendering
+) -> Rendering | ActiveCondition:
+    """The rendering that the spec calls for, or what holds it back. `fresh` is this operator's own."""
+    if stored is None:
+        return fresh
+    if not stored.fields_changed_by(spec):
+        return stored.model_copy(update={"failed": None})
+    proven = stored.last_proven
+    if proven and not proven.fields_changed_by(spec):
+        return proven
+    if fresh.template_digest == stored.template_digest:
+        return stored.model_copy(update={"inputs": fresh.inputs, "failed": None})
+    if stored.failed and stored.failed.spec_digest == spec_digest(spec):
+        message = (
+            "The new pods failed, so the last ones that were ready are back. The next edit tries again."
+            f" {stored.failed.cause}"
+        )
+        return stalled(Reason.ROLLED_BACK, message)
+    if proven and proven.served_name not in (spec.model.name, *spec.model.aliases):
+        message = (
+            f"{PODS_KEPT} Callers of {proven.served_name} would get 404. Correct model.name, or list the old"
+            " name in model.aliases until they have moved."
+        )
+        return stalled(Reason.UPGRADE_BLOCKED, message)
+    return fresh.model_copy(update={"fallback": proven})
+
+
 @dataclass(frozen=True)
 class RolloutPlanner:
     """Chooses the template for one reconcile, and starts the preflight Jobs that it needs."""
@@ -54,51 +82,27 @@ class RolloutPlanner:
     state: ReconcileState
 
     async def choose(self, stored: Rendering | None) -> Rendering | ActiveCondition:
-        """The rendering that the spec calls for, or what holds it back."""
+        """`next_rendering`, once the spec is supported and the API server and a preflight have passed it."""
         spec = self.owner.spec
         try:
             fresh = Rendering.fresh(self.owner, self.context.settings.sidecar_image)
         except OverlayError as error:
             return stalled(Reason.INVALID_SPEC, str(error))
-        kept = stored if stored and not stored.fields_changed_by(spec) else None
-        if kept and kept.template_digest != fresh.template_digest:
-            self.state.outdated = kept
+        if stored and not stored.fields_changed_by(spec) and stored.template_digest != fresh.template_digest:
+            self.state.outdated = stored
         if refused := refusal(spec):
             return stalled(refused.reason, refused.message)
         # New pods would turn every token away.
         if spec.tenants.service_accounts and (keys := self.state.signing_keys) and keys.type == "Stalled":
             return keys
-        if kept:
-            return await self._dropped_claim(kept) or kept.model_copy(update={"failed": None})
-        if stored is None:
-            return await self._dropped_claim(fresh) or fresh
-        proven = stored.last_proven
+        if isinstance(choice := next_rendering(spec, stored, fresh), ActiveCondition):
+            return choice
+        if dropped := await self._dropped_claim(choice):
+            return dropped
         # Going back to what has served needs no preflight, and must not wait for one.
-        if proven and not proven.fields_changed_by(spec):
-            return proven
-        if fresh.template_digest == stored.template_digest:
-            return stored.model_copy(update={"inputs": fresh.inputs, "failed": None})
-        held = self._rolled_back(stored) or self._renamed(proven) or await self._dropped_claim(fresh)
-        return held or await self._preflight(stored, fresh) or fresh.model_copy(update={"fallback": proven})
-
-    def _rolled_back(self, stored: Rendering) -> ActiveCondition | None:
-        if not stored.failed or stored.failed.spec_digest != spec_digest(self.owner.spec):
-            return None
-        message = (
-            "The new pods failed, so the last ones that were ready are back. The next edit tries again."
-            f" {stored.failed.cause}"
-        )
-        return stalled(Reason.ROLLED_BACK, message)
-
-    def _renamed(self, proven: Rendering | None) -> ActiveCondition | None:
-        model = self.owner.spec.model
-        if proven is None or proven.served_name in (model.name, *model.aliases):
-            return None
-        message = (
-            f"{PODS_KEPT} Callers of {proven.served_name} would get 404. Correct model.name, or list the old"
-            " name in model.aliases until they have moved."
-        )
-        return stalled(Reason.UPGRADE_BLOCKED, message)
+        if stored and choice.template_digest != stored.template_digest and not choice.proven:
+            return await self._preflight(stored, choice) or choice
+        return choice
 
     async def _dropped_claim(self, rendering: Rendering) -> ActiveCondition | None:
         """An API server without DRA drops the field without a word, and the pod would start with no card."""
