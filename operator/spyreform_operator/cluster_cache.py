@@ -38,7 +38,7 @@ class CachedNamespace(NamedTuple):
 
 
 class ClusterCache:
-    def __init__(self, multi_tenant_namespaces: Collection[str] = (), watched: Collection[str] = ()) -> None:
+    def __init__(self, multi_tenant_namespaces: Collection[str], watched: Collection[str]) -> None:
         self._watched = watched
         self._multi_tenant = multi_tenant_namespaces
         self.namespaces = Store(resources.NAMESPACES, CachedNamespace.of)

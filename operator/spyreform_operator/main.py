@@ -17,7 +17,7 @@ from spyreform_operator.comparer import Comparer
 from spyreform_operator.controller import Controller
 from spyreform_operator.kube.client import KubeClient
 from spyreform_operator.metrics import count_write
-from spyreform_operator.probes import listening, probes_app
+from spyreform_operator.probes import serving_probes
 from spyreform_operator.settings import NetworkPeers, OperatorSettings
 from spyreform_runtime.logs import LEVELS, log_as_json
 
@@ -60,8 +60,8 @@ def main() -> None:
 
     log_as_json(options.log_level)
     if options.log_level != "debug":
-        # These log a line for every event and every probe.
-        for name in ("kopf.objects", "kopf.activities", "aiohttp.access"):
+        # These log a line for every event.
+        for name in ("kopf.objects", "kopf.activities"):
             logging.getLogger(name).setLevel(logging.WARNING)
         # It logs a traceback for each watch in an outage, and we say the cause once.
         for name in ("kopf._core", "kopf._cogs"):
@@ -87,8 +87,8 @@ async def _run(options: argparse.Namespace) -> None:
     ):
         controller = Controller(KubeClient(api, on_write=count_write), session, comparer, settings)
         if options.port:
-            app = probes_app(controller, options.stuck_seconds)
-            await serving.enter_async_context(listening(app, options.host, options.port))
+            probes = serving_probes(controller, options.host, options.port, options.stuck_seconds)
+            await serving.enter_async_context(probes)
         reconciling = asyncio.create_task(controller.run())
         for number in (signal.SIGINT, signal.SIGTERM):
             asyncio.get_running_loop().add_signal_handler(number, reconciling.cancel)

@@ -10,7 +10,10 @@ from spyreform_operator.controller import Controller
 from spyreform_operator.metrics import StateCollector
 
 
-def probes_app(controller: Controller, stuck_seconds: float) -> web.Application:
+@asynccontextmanager
+async def serving_probes(
+    controller: Controller, host: str, port: int, stuck_seconds: float
+) -> AsyncIterator[None]:
     REGISTRY.register(StateCollector(controller.cache, controller.queues, lambda: controller.problem is None))
 
     def stuck() -> str | None:
@@ -29,15 +32,6 @@ def probes_app(controller: Controller, stuck_seconds: float) -> web.Application:
 
     app = web.Application()
     app.add_routes([web.get("/livez", livez), web.get("/healthz", healthz), web.get("/metrics", metrics)])
-    return app
-
-
-def _answer(problem: str | None) -> web.Response:
-    return web.Response(status=503 if problem else 200, text=problem or "ok")
-
-
-@asynccontextmanager
-async def listening(app: web.Application, host: str, port: int) -> AsyncIterator[None]:
     runner = web.AppRunner(app, access_log=None)
     await runner.setup()
     try:
@@ -45,3 +39,7 @@ async def listening(app: web.Application, host: str, port: int) -> AsyncIterator
         yield
     finally:
         await runner.cleanup()
+
+
+def _answer(problem: str | None) -> web.Response:
+    return web.Response(status=503 if problem else 200, text=problem or "ok")

@@ -27,12 +27,12 @@ class StatusWriter:
 
     @property
     def problem(self) -> str | None:
-        """A quota may refuse any other write, but a status that fails is the operator's own outage."""
+        """Only a failed status counts as an outage. Any other write may be refused by a tenant's quota."""
         if self._failure and time.monotonic() - self._failure[0] < FAILURE_COUNTS_SECONDS:
             return f"Status cannot be written: {self._failure[1]}"
         return None
 
-    async def status(self, subject: ObjectMeta, old: Status, new: Status) -> None:
+    async def write(self, subject: ObjectMeta, old: Status, new: Status) -> None:
         if new == old:
             return
         key = Key(subject.namespace, subject.name)
@@ -48,11 +48,11 @@ class StatusWriter:
         self._store.observe(body)
         before, stall = old.condition("Stalled"), new.condition("Stalled")
         if stall and _cause(stall) != _cause(before):
-            await self.event(subject, "Warning", stall.reason, stall.message)
+            await self.record_event(subject, "Warning", stall.reason, stall.message)
         elif before and not stall:
-            await self.event(subject, "Normal", "Recovered", f"{before.reason} no longer applies.")
+            await self.record_event(subject, "Normal", "Recovered", f"{before.reason} no longer applies.")
 
-    async def event(
+    async def record_event(
         self, subject: ObjectMeta, type: Literal["Normal", "Warning"], reason: str, message: str
     ) -> None:
         logger.info(message, extra={"kind": self._store.resource.kind, "key": subject.key, "reason": reason})
@@ -62,7 +62,8 @@ class StatusWriter:
                 "generateName": f"{subject.name[:200].rstrip('.-')}-",
                 "namespace": subject.namespace,
             },
-            "involvedObject": self._store.resource.header() | _identity(subject),
+            "involvedObject": self._store.resource.header()
+            | {"namespace": subject.namespace, "name": subject.name, "uid": subject.uid},
             "source": {"component": "spyreform-operator"},
             "type": type,
             "reason": reason,
@@ -75,10 +76,6 @@ class StatusWriter:
             await self._client.create(EVENTS, event)
         except KubeApiError as error:
             logger.warning("Cannot record an Event", extra={"key": subject.key, "cause": str(error)})
-
-
-def _identity(subject: ObjectMeta) -> dict[str, str]:
-    return {"namespace": subject.namespace, "name": subject.name, "uid": subject.uid}
 
 
 def _cause(condition: Condition | None) -> tuple[str, int] | None:

@@ -13,6 +13,7 @@ from spyreform.definition import Definition
 from spyreform.report import PodReport, SchemaReport
 from spyreform.verdict import Policy
 from spyreform_operator.deployments.catalog_plan import SelectedSchema, next_catalog, next_verdicts
+from spyreform_operator.deployments.evaluations import Evaluations
 from spyreform_operator.schemas.admission import AdmittedSpec
 from tests.control_plane.release import Release
 
@@ -142,12 +143,14 @@ def test_a_pod_that_passes_over_a_version_rejects_it_and_keeps_its_last_good_one
     )
     warming = DeploymentVerdict(namespace="n", name="d", uid="u", state="Warming", serving_revision=serving)
     selected = {ONE: SelectedSchema(AdmittedSpec(gated, []), warming)}
+    evaluations = Evaluations([], set())
 
-    verdict = next_verdicts(catalog, selected, [report])[ONE]
+    verdict = next_verdicts(catalog, selected, [report], evaluations)[ONE]
 
     assert (verdict.state, verdict.serving_revision, [each.code for each in verdict.findings]) == (
         (SchemaState.REJECTED, serving, ["missing_features"])
         if has_read_it
         else (SchemaState.WARMING, serving, [])
     )
-    assert next_catalog(catalog, Policy(), selected, [report]).entries[ONE].last_good == last_good
+    planned = next_catalog(catalog, Policy(), selected, [report], None, evaluations)
+    assert planned.entries[ONE].last_good == last_good

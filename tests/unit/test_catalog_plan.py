@@ -21,6 +21,7 @@ from spyreform_operator.deployments.evaluations import Evaluations
 from spyreform_operator.schemas.admission import AdmittedSpec, PendingSpec, RefusedSpec
 
 KEY = "n/one"
+NO_PODS = Evaluations([], frozenset())
 WARMING = DeploymentVerdict(namespace="n", name="d", uid="u", state="Warming")
 VERSIONS = {
     name: SchemaVersion(id=name, definition=Definition(constraint=Constraint(kind="regex", text=name)))
@@ -72,21 +73,21 @@ def test_the_versions_that_pods_are_given(stored, pods, admission, inherited, ex
     selected = {KEY: SelectedSchema(ADMISSIONS[admission], WARMING, VERSIONS.get(inherited))}
 
     planned = next_catalog(
-        catalog, Policy(), selected, [pod_serving(each, catalog.policy_id) for each in pods]
+        catalog, Policy(), selected, [pod_serving(each, catalog.policy_id) for each in pods], None, NO_PODS
     )
 
     assert planned.entries == catalog_of(expected).entries
 
 
 def test_a_schema_that_is_no_longer_selected_goes():
-    assert next_catalog(catalog_of("a"), Policy(), {}, []).entries == {}
+    assert next_catalog(catalog_of("a"), Policy(), {}, [], None, NO_PODS).entries == {}
 
 
 def test_an_entry_tells_new_pods_what_is_served_and_whether_it_may_break():
     serving = WARMING.model_copy(update={"serving_revision": "r"})
     selected = {KEY: SelectedSchema(PendingSpec(), serving, may_break=True)}
 
-    entry = next_catalog(catalog_of("a"), Policy(), selected, []).entries[KEY]
+    entry = next_catalog(catalog_of("a"), Policy(), selected, [], None, NO_PODS).entries[KEY]
 
     assert (entry.serving_revision, entry.may_break) == ("r", True)
 
@@ -106,7 +107,7 @@ def test_a_report_counts_if_the_catalog_has_the_spec_and_the_pod_the_policy(
     catalog = catalog_of(stored)
     pod = pod_serving("b", catalog.policy_id if has_the_policy else "earlier")
 
-    verdict = next_verdicts(catalog, {KEY: SelectedSchema(ADMISSIONS["b"], WARMING)}, [pod])[KEY]
+    verdict = next_verdicts(catalog, {KEY: SelectedSchema(ADMISSIONS["b"], WARMING)}, [pod], NO_PODS)[KEY]
 
     assert (verdict.state, verdict.findings) == (state, findings)
 

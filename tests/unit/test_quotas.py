@@ -7,6 +7,7 @@ from spyreform.constraint import Constraint, Kind
 from spyreform.definition import Definition
 from spyreform.verdict import Policy
 from spyreform_operator.deployments.catalog_plan import SelectedSchema, next_catalog
+from spyreform_operator.deployments.evaluations import Evaluations
 from spyreform_operator.deployments.quotas import within_quotas
 from spyreform_operator.schemas.admission import AdmittedSpec, PendingSpec, RefusedSpec
 
@@ -31,7 +32,7 @@ def publish(catalog, selected, **limits):
         for key, each in allowed.items()
         if isinstance(each.admission, RefusedSpec)
     }
-    return next_catalog(catalog, Policy(), allowed, []), refusals
+    return next_catalog(catalog, Policy(), allowed, [], None, Evaluations([], set())), refusals
 
 
 def test_a_newcomer_that_is_too_large_is_refused_and_other_tenants_have_their_own_room():

@@ -9,7 +9,7 @@ from spyreform.catalog import Catalog, Entry, SchemaVersion, next_entry
 from spyreform.findings import FindingCode, error
 from spyreform.report import PodReport, SchemaReport
 from spyreform.verdict import Policy
-from spyreform_operator.deployments.evaluations import NO_PODS, Evaluations
+from spyreform_operator.deployments.evaluations import Evaluations
 from spyreform_operator.schemas.admission import Admission, AdmittedSpec, PendingSpec, RefusedSpec
 from spyreform_operator.schemas.verdicts import next_verdict
 
@@ -35,14 +35,14 @@ def next_catalog(
     policy: Policy,
     selected: Mapping[str, SelectedSchema],
     reports: Sequence[PodReport | None],
-    access: Access | None = None,
-    evaluations: Evaluations = NO_PODS,
+    access: Access | None,
+    evaluations: Evaluations,
 ) -> Catalog:
     """`reports` has one item for each ready replica."""
     entries = {}
     for key, schema in selected.items():
         stored = catalog.entries.get(key)
-        if entry := _next_entry(stored, schema, _reports_on(key, catalog, reports)):
+        if entry := _next_entry(stored, schema, [_report_on(key, catalog, pod) for pod in reports]):
             fields = {
                 "serving_revision": schema.verdict.serving_revision,
                 "may_break": schema.may_break,
@@ -58,14 +58,14 @@ def next_verdicts(
     catalog: Catalog,
     selected: Mapping[str, SelectedSchema],
     reports: Sequence[PodReport | None],
-    evaluations: Evaluations = NO_PODS,
+    evaluations: Evaluations,
 ) -> dict[str, DeploymentVerdict]:
     verdicts = {}
     for key, schema in selected.items():
         admission, entry = schema.admission, catalog.entries.get(key)
         if isinstance(admission, AdmittedSpec) and not (entry and entry.candidate.id == admission.version.id):
             admission = RefusedSpec([CATALOG_FULL])
-        verdict = next_verdict(schema.verdict, admission, _reports_on(key, catalog, reports))
+        verdict = next_verdict(schema.verdict, admission, [_report_on(key, catalog, pod) for pod in reports])
         results = (entry and evaluations.results(key, entry, verdict)) or None
         # A catalog that was lost lacks a pending spec, whose result only status has.
         if results != verdict.evaluations and not isinstance(admission, PendingSpec):
@@ -87,10 +87,6 @@ def _next_entry(
         case RefusedSpec():
             # An unproven candidate is dropped with the spec that it came from.
             return previous and Entry(candidate=schema.inherited or previous.good_version(proven=proven))
-
-
-def _reports_on(key: str, catalog: Catalog, reports: Sequence[PodReport | None]) -> list[SchemaReport | None]:
-    return [_report_on(key, catalog, report) for report in reports]
 
 
 def _report_on(key: str, catalog: Catalog, pod: PodReport | None) -> SchemaReport | None:

@@ -25,16 +25,15 @@ class ChildObjects:
         self._applied: dict[tuple[Resource, str], tuple[str, str]] = {}
 
     async def adopt_restored(self, owner: SpyreModelDeployment) -> bool:
-        """Returns whether the Deployment was among them."""
+        """Takes over the objects that a restore has brought back. Returns whether the Deployment was one."""
         restored = [
             (resource, child)
             for resource, store in self._cache.children.items()
             for child in store.within(owner.metadata.namespace)
             if not owns(owner, child) and may_adopt(owner, child)
         ]
-        return DEPLOYMENTS in [
-            resource for resource, child in restored if await self._adopt(owner, resource, child)
-        ]
+        adopted = [resource for resource, child in restored if await self._adopt(owner, resource, child)]
+        return DEPLOYMENTS in adopted
 
     async def find(self, owner: SpyreModelDeployment, resource: Resource, name: str) -> Object | None:
         """Raises NameConflictError if the name is taken by an object that is someone else's."""

@@ -65,6 +65,3 @@ class Evaluations:
         for report in filter(None, (pod.schemas.get(key) for pod in self.reports)):
             results += report.evaluations or ()
         return [each for each in results if (each.version, each.engine) == (run.version, run.engine)]
-
-
-NO_PODS = Evaluations([], frozenset())

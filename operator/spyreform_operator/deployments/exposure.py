@@ -1,7 +1,7 @@
-"""Keeps an HTTPRoute, Ingress or Route only while the spec asks for one and every pod asks who calls."""
+"""Keeps an HTTPRoute, Ingress or Route only while the spec asks for one and every pod identifies callers."""
 
 from spyreform.api.deployment import SpyreModelDeployment
-from spyreform_operator.builders.exposure import EXPOSING_RESOURCES, exposure
+from spyreform_operator.builders.exposure import EXPOSING_RESOURCES
 from spyreform_operator.builders.pod import identifies_callers
 from spyreform_operator.cluster_cache import key_of, may_adopt, owns
 from spyreform_operator.conditions import ActiveCondition, Reason, stalled
@@ -21,31 +21,27 @@ class Exposure:
         self._children = children
         self._may_exist = set(EXPOSING_RESOURCES)
 
-    async def close_unwanted(self, owner: SpyreModelDeployment, *, lacks_identity: bool) -> None:
-        """Comes before the pods are changed, since the new ones may let anyone in."""
-        wanted = None if lacks_identity else exposure(owner)
-        for resource in self._may_exist - {Resource.of(wanted) if wanted else None}:
+    async def prune(self, owner: SpyreModelDeployment, keep: Object | None) -> None:
+        for resource in self._may_exist - {Resource.of(keep) if keep else None}:
             if live := await self._existing(owner, resource):
                 await self._client.delete(resource, Key.of(live), live["metadata"]["uid"])
             self._may_exist.remove(resource)
             self.url = None
 
-    async def may_open(self, owner: SpyreModelDeployment, *, lacks_identity: bool) -> bool:
-        """Whether the spec asks for a way in, and that would show no pod that lets anyone in."""
-        if lacks_identity or not (wanted := exposure(owner)):
-            return False
-        if owner.spec.tenants.anonymous or await self._existing(owner, Resource.of(wanted)):
+    async def is_safe(self, owner: SpyreModelDeployment, route: Object) -> bool:
+        """False while a new route would lead to a pod that lets anyone in against the spec."""
+        if owner.spec.tenants.anonymous or await self._existing(owner, Resource.of(route)):
             return True
-        return await self._all_identify_callers(owner)
+        # Not from the cache, which drops a terminating pod. A proxy may still route to one.
+        pods, _ = await self._client.list(PODS, selector(owner.metadata.name), owner.metadata.namespace)
+        return all(identifies_callers(pod) for pod in pods if not has_ended(pod))
 
-    async def open(self, owner: SpyreModelDeployment) -> ActiveCondition | None:
+    async def apply(self, owner: SpyreModelDeployment, route: Object) -> ActiveCondition | None:
         """Returns what keeps it from working, if anything does."""
-        if not (wanted := exposure(owner)):
-            return None
-        resource = Resource.of(wanted)
+        resource = Resource.of(route)
         self._may_exist.add(resource)
         try:
-            problem = _rejection(await self._children.apply(owner, wanted))
+            problem = _rejection(await self._children.apply(owner, route))
         except KubeApiError as error:
             if error.namespace_deleted or not (error.invalid or error.status in (403, 404)):
                 raise
@@ -61,11 +57,6 @@ class Exposure:
     async def _existing(self, owner: SpyreModelDeployment, resource: Resource) -> Object | None:
         live = await self._client.get(resource, key_of(owner))
         return live if live and (owns(owner, live) or may_adopt(owner, live)) else None
-
-    async def _all_identify_callers(self, owner: SpyreModelDeployment) -> bool:
-        # Not from the cache, which drops a terminating pod. A proxy may still route to one.
-        pods, _ = await self._client.list(PODS, selector(owner.metadata.name), owner.metadata.namespace)
-        return all(identifies_callers(pod) for pod in pods if not has_ended(pod))
 
 
 def _rejection(live: Object) -> str | None:

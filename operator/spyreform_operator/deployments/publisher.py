@@ -97,6 +97,7 @@ class CatalogPublisher:
         admission, is_new = self._context.admissions.of(schema), key not in stored.entries
         if is_new and transition.lacks_identity and schema.metadata.namespace != owner.metadata.namespace:
             return SelectedSchema(PendingSpec(), verdict, may_break=may_break(owner, key))
+        # Whether to look up the version that the schema was last served with, as its last good one.
         known = None
         match admission:
             case PendingSpec():

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from spyreform.api.deployment import Tenants
 from spyreform.catalog import Catalog, tenant_of
-from spyreform.findings import Finding, FindingCode
+from spyreform.findings import Finding, FindingCode, error
 from spyreform_operator.deployments.catalog_plan import SelectedSchema
 from spyreform_operator.schemas.admission import AdmittedSpec, RefusedSpec
 
@@ -55,9 +55,8 @@ def within_quotas(
 
 
 def _over(code: FindingCode, tenant: str, limit: str, field: str) -> Finding:
-    return Finding(
-        severity="error",
-        code=code,
-        message=f"Namespace {tenant} may have {limit} on this deployment, and this would pass that.",
-        fix=f"Delete schemas that are not used, or have tenants.{field} raised.",
+    return error(
+        code,
+        f"Namespace {tenant} may have {limit} on this deployment, and this would pass that.",
+        f"Delete schemas that are not used, or have tenants.{field} raised.",
     )

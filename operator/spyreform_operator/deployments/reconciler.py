@@ -4,6 +4,7 @@ from datetime import UTC, datetime
 
 from spyreform.api.deployment import SpyreModelDeployment
 from spyreform_operator.builders import workload
+from spyreform_operator.builders.exposure import exposure
 from spyreform_operator.builders.rendering import Rendering
 from spyreform_operator.conditions import ActiveCondition, Reason, reconciling, stalled
 from spyreform_operator.context import ReconcileContext
@@ -62,7 +63,7 @@ class DeploymentReconciler:
         holders = [state.deployment, *cache.children_of(owner, DISRUPTION_BUDGETS)]
         stored = next(filter(None, map(Rendering.stored, holders)), None)
         if stored and adopted:
-            # What we have not applied, a later apply cannot remove.
+            # A later apply can remove only the fields that we have applied, so claim the restored ones.
             state.deployment = await self._children.apply(owner, workload.deployment(owner, stored))
         stored = stored and observe_rollout(stored, owner, _workload(owner, stored, state))
         transition = Transition.of(owner.spec, stored, state.replicas)
@@ -75,17 +76,20 @@ class DeploymentReconciler:
         state.signing_keys = signing_keys_condition(
             access.tokens if access else None, self._context.issuer.problem
         )
-        await self._exposure.close_unwanted(owner, lacks_identity=transition.lacks_identity)
-        state.is_public = await self._exposure.may_open(owner, lacks_identity=transition.lacks_identity)
+        route = None if transition.lacks_identity else exposure(owner)
+        # Before the pods are changed, since the new ones may let anyone in.
+        await self._exposure.prune(owner, keep=route)
+        state.is_public = route is not None and await self._exposure.is_safe(owner, route)
         outcome = await self._run_workload(owner, stored, state)
-        if state.is_public and state.deployment:
-            unexposed = await self._exposure.open(owner)
+        if route and state.is_public and state.deployment:
+            unexposed = await self._exposure.apply(owner, route)
             blocked = blocked or unexposed
         return outcome if outcome.type == "Stalled" else blocked or outcome
 
     async def _run_workload(
         self, owner: SpyreModelDeployment, stored: Rendering | None, state: ReconcileState
     ) -> ActiveCondition:
+        # A name conflict must stop the reconcile before any other part of the workload is written.
         await self._children.find(owner, DEPLOYMENTS, owner.metadata.name)
         planner = RolloutPlanner(self._context, self._children, owner, self._publisher.catalog, state)
         try:
@@ -136,14 +140,14 @@ class DeploymentReconciler:
                 " With one replica this is an outage. With a spare card, rollout {maxSurge: 1,"
                 " maxUnavailable: 0} avoids it."
             )
-        await self._status_writer.event(owner.metadata, "Normal", "Restarting", message)
+        await self._status_writer.record_event(owner.metadata, "Normal", "Restarting", message)
 
     async def _report(
         self, owner: SpyreModelDeployment, outcome: ActiveCondition, state: ReconcileState
     ) -> None:
         state.external_url = self._exposure.url
         status = deployment_status(owner, outcome, state, datetime.now(UTC))
-        await self._status_writer.status(owner.metadata, owner.status, status)
+        await self._status_writer.write(owner.metadata, owner.status, status)
 
     def _poll_interval(self, outcome: ActiveCondition, state: ReconcileState) -> float:
         replicas = state.replicas

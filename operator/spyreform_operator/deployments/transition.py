@@ -23,9 +23,9 @@ VERDICT_FIELDS = {
 @dataclass(frozen=True)
 class Transition:
     lacks_identity: bool = False
-    """Anonymous callers are not wanted, and some pod lets them in. It would show them a tenant's schemas."""
+    """Some pod lets anyone in, which the spec does not allow. It must not get other tenants' schemas."""
     takes_tokens: bool = False
-    """Some pod that runs, or may be gone back to, verifies service account tokens."""
+    """Some pod that runs, or that a rollback would restore, verifies service account tokens."""
     has_old_pods: bool = False
     """Some pod may give other verdicts than the pods of the current spec will."""
     engines: frozenset[str] = frozenset()

@@ -33,7 +33,7 @@ class Syncer:
     ) -> None:
         """No namespaces means all. `on_listed` is called at the start, and after each outage."""
         self.problem: str | None = "The cluster's objects have not been listed yet."
-        self.forbidden: set[str] = set()
+        self._forbidden: set[str] = set()
         """Watched namespaces in which the operator has no rights, as when they have been deleted."""
         self._client = client
         self._stores = stores
@@ -55,14 +55,14 @@ class Syncer:
 
     async def _list_and_watch(self) -> None:
         """Returns when the namespaces that can be watched are no longer the same."""
-        self.forbidden = await self._list_all()
-        for namespace in sorted(self.forbidden):
+        self._forbidden = await self._list_all()
+        for namespace in sorted(self._forbidden):
             logger.warning("Cannot list a watched namespace", extra={"namespace": namespace})
-        # That lists work says nothing about watches. If those failed last, they must first hold for a while.
+        # If it was a watch that failed, the outage is over only once the watches have lasted a heartbeat.
         if not self._watches_failed:
             self.problem = None
         self._on_listed()
-        allowed = [each for each in self._namespaces if each not in self.forbidden]
+        allowed = [each for each in self._namespaces if each not in self._forbidden]
         failures: asyncio.Queue[BaseException] = asyncio.Queue()
         async with watching(
             self._stores, allowed, on_relist=self._relist_soon, on_failure=failures.put_nowait
@@ -77,14 +77,14 @@ class Syncer:
                     return
 
     async def _heartbeat(self, allowed: Sequence[str]) -> bool:
-        """A watch that is open says nothing about new requests. Returns whether `forbidden` has changed."""
+        """Proves that new requests work. Returns whether other namespaces are forbidden than before."""
         if time.monotonic() >= self._relist_at:
-            return await self._list_all() != self.forbidden
+            return await self._list_all() != self._forbidden
         await self._client.probe(SCHEMAS, allowed[0] if allowed else "")
-        for namespace in self.forbidden:
+        for namespace in self._forbidden:
             with contextlib.suppress(KubeApiError):
                 await self._client.probe(SCHEMAS, namespace)
-                return await self._list_all() != self.forbidden
+                return await self._list_all() != self._forbidden
         return False
 
     def _relist_soon(self) -> None:

@@ -20,7 +20,7 @@ logger = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class PendingSpec:
-    """It has to wait. What a catalog holds of the schema stays meanwhile."""
+    """Not decided yet. Meanwhile a catalog keeps what it holds of the schema."""
 
 
 @dataclass(frozen=True)
@@ -67,7 +67,7 @@ class Admissions:
         self._on_decided = on_decided
         self._retry_seconds = retry_seconds
         self._by_uid: dict[str, _Decision] = {}
-        # One slot for every tenant. With fewer, slow comparisons would hold up specs that need none.
+        # A lock for each tenant. A shared limit would let slow comparisons hold up specs that need none.
         self._tenants = FairSemaphore(sys.maxsize)
 
     def of(self, schema: StructuredSchema) -> Admission:

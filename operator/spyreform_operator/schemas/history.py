@@ -25,7 +25,7 @@ logger = logging.getLogger(__name__)
 
 SCHEMA_LABEL = f"{GROUP}/schema-uid"
 REVISION_LABEL = f"{GROUP}/revision"
-VERSION_LABEL = f"{GROUP}/draft"
+VERSION_LABEL = f"{GROUP}/draft"  # As the first release stored it.
 MAX_NAME_LENGTH = 240
 # A restore may bring a history back long before its schema.
 ABANDONED_AFTER = timedelta(hours=24)
@@ -137,8 +137,8 @@ class History:
         for record in list(self._discarded.get(key, ())):
             await self._delete(record)
             self._discarded[key].discard(record)
-        if not self._discarded.get(key, True):
-            del self._discarded[key]
+        if not self._discarded.get(key):
+            self._discarded.pop(key, None)
 
     async def remove_owners(self, schema: StructuredSchema) -> None:
         """The first release gave each record an owner. Its data cannot be patched, so it is written anew."""

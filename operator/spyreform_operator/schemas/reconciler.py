@@ -28,5 +28,5 @@ async def reconcile_schema(context: ReconcileContext, key: Key) -> None:
         # Before status says Ready, because the next edit may follow at once and is compared with this.
         await context.history.record(schema, admission.version)
     status = schema_status(schema, admission, verdicts, datetime.now(UTC))
-    await context.schema_status_writer.status(schema.metadata, schema.status, status)
+    await context.schema_status_writer.write(schema.metadata, schema.status, status)
     await context.history.remove_owners(schema)
