@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import logging
 import time
+from enum import Enum, auto
 from typing import NoReturn
 
 import aiohttp
@@ -30,6 +31,33 @@ MAX_CATCH_UPS = 2
 FIRST_WARM_UPS_AT_ONCE = 4
 
 
+class Startup(Enum):
+    FIRST_TRY = auto()
+    AFTER_CRASH = auto()
+    """The engine has failed before the pod was ever Ready."""
+    COMPLETE = auto()
+    """The pod has been Ready, whether or not it is now."""
+
+
+def next_phase(schedule: Schedule, startup: Startup) -> tuple[Phase, str]:
+    """For a pod whose engine has passed the canary: its phase, and why."""
+    if damaged := schedule.catalog.damaged:
+        return Phase.WAITING_FOR_CATALOG, f"The catalog lacks a readable {', '.join(damaged)}."
+    if schedule.pending:
+        return Phase.WARMING, "Compiling and warming schemas."
+    # Only a new pod: one that has served must not take every tenant down with a quarantined schema.
+    if startup is not Startup.COMPLETE:
+        if lost := schedule.lost():
+            return Phase.SCHEMA_LOST, (
+                f"This pod rejects {len(lost)} of the schemas that the deployment serves. Edit them, or name"
+                f" them in rollout.allowBroken. The first is {lost[0].key}: {lost[0].errors[0]}"
+            )
+        if awaited := schedule.awaited():
+            message = f"Waiting for the cases of {len(awaited)} schemas to be run, such as {awaited[0]}."
+            return Phase.EVALUATING, message
+    return Phase.READY, "The engine enforces constraints, and every schema is warm or rejected."
+
+
 class Lifecycle:
     def __init__(
         self,
@@ -51,8 +79,7 @@ class Lifecycle:
         self._newest_catalog = self._schedule.catalog
         self._build: Build | None = None
         self._catch_ups = 0
-        self._has_been_ready = False
-        self._engine_has_failed = False
+        self._startup = Startup.FIRST_TRY
         self._hung_since: float | None = None
 
     def report(self) -> PodReport:
@@ -83,7 +110,8 @@ class Lifecycle:
                 run = await self._engine.wait_until_started()
                 serving = tasks.create_task(self._serve(backend))
                 await self._engine.wait_until_stopped(run)
-                self._engine_has_failed = True
+                if self._startup is Startup.FIRST_TRY:
+                    self._startup = Startup.AFTER_CRASH
                 since = self._hung_since or time.monotonic() - self._timing.crash_notice
                 self._jobs.record_crash(self._engine.traffic, since)
                 serving.cancel()
@@ -145,9 +173,9 @@ class Lifecycle:
 
     def _next_to_warm(self) -> list[Job]:
         """One at a time once callers would wait for them, or a failure of the engine needs its cause."""
-        if self._has_been_ready or self._engine_has_failed:
-            return [job] if (job := self._schedule.next_to_warm()) else []
-        return self._schedule.several_to_warm(FIRST_WARM_UPS_AT_ONCE)
+        if self._startup is Startup.FIRST_TRY:
+            return self._schedule.several_to_warm(FIRST_WARM_UPS_AT_ONCE)
+        return [job] if (job := self._schedule.next_to_warm()) else []
 
     async def _wait_for_work(self) -> None:
         has_lost = self._state.phase is Phase.SCHEMA_LOST
@@ -179,22 +207,14 @@ class Lifecycle:
         if phase is Phase.WARMING and not self._schedule.pending and self._catch_ups < MAX_CATCH_UPS:
             self._catch_ups += 1
             self._catch_up()
-        if damaged := self._schedule.catalog.damaged:
-            self._enter(Phase.WAITING_FOR_CATALOG, f"The catalog lacks a readable {', '.join(damaged)}.")
-        elif self._schedule.pending:
-            self._enter(Phase.WARMING, "Compiling and warming schemas.")
-        # Only a new pod: one that has served must not take every tenant down with a quarantined schema.
-        elif not self._has_been_ready and (lost := self._schedule.lost()):
-            self._enter(Phase.SCHEMA_LOST, _describe_loss(lost))
-        elif not self._has_been_ready and (awaited := self._schedule.awaited()):
-            is_behind = self._newest_catalog is not self._schedule.catalog
-            message = f"Waiting for the cases of {len(awaited)} schemas to be run, such as {awaited[0]}."
-            self._enter(Phase.EVALUATING, message)
-            if is_behind:  # What it has now caught up on may be the results.
-                self._review_readiness()
-        else:
-            self._has_been_ready = True
-            self._enter(Phase.READY, "The engine enforces constraints, and every schema is warm or rejected.")
+        is_behind = self._newest_catalog is not self._schedule.catalog
+        phase, message = next_phase(self._schedule, self._startup)
+        self._enter(phase, message)
+        if phase is Phase.READY:
+            self._startup = Startup.COMPLETE
+        elif is_behind and phase is not Phase.WARMING:
+            # Entering the phase has loaded the newest catalog, which may have what the pod waits for.
+            self._review_readiness()
 
     def _catch_up(self) -> None:
         if self._newest_catalog is not self._schedule.catalog:
@@ -207,10 +227,3 @@ class Lifecycle:
         self._state.phase, self._state.message = phase, message
         if phase is not Phase.WARMING:
             self._catch_up()
-
-
-def _describe_loss(lost: list[Job]) -> str:
-    return (
-        f"This pod rejects {len(lost)} of the schemas that the deployment serves. Edit them, or name them in"
-        f" rollout.allowBroken. The first is {lost[0].key}: {lost[0].errors[0]}"
-    )

@@ -317,13 +317,17 @@ def test_the_compilers_archive_runs_with_nothing_installed(tmp_path):
     assert b"--backend" in result.stdout, result.stderr
 
 
-async def test_a_tenant_who_keeps_editing_cannot_keep_a_new_pod_unready(
-    folder, analyzer, engine, monkeypatch
-):
-    loaded, load = [], lifecycle.Lifecycle.load
+@pytest.fixture
+def received(monkeypatch):
+    """The digests of the catalogs that a pod has been given. While it warms, its report does not say."""
+    digests, load = [], lifecycle.Lifecycle.load
     monkeypatch.setattr(
-        lifecycle.Lifecycle, "load", lambda self, new: loaded.append(new.digest) or load(self, new)
+        lifecycle.Lifecycle, "load", lambda self, new: digests.append(new.digest) or load(self, new)
     )
+    return digests
+
+
+async def test_a_tenant_who_keeps_editing_cannot_keep_a_new_pod_unready(folder, analyzer, engine, received):
     engine.hold("v0")
     folder.write(one=A, churn={"regex": "v0"})
     async with start_sidecar(folder, analyzer, engine.url) as sidecar:
@@ -331,9 +335,35 @@ async def test_a_tenant_who_keeps_editing_cannot_keep_a_new_pod_unready(
             await engine.receives(f"v{version}")
             engine.hold(f"v{version + 1}")
             folder.write(one=A, churn={"regex": f"v{version + 1}"})
-            await sidecar.until(lambda _: folder.catalog.digest in loaded)
+            await sidecar.until(lambda _: folder.catalog.digest in received)
             engine.hold(f"v{version}").set()
 
         await sidecar.in_phase("Ready")
 
         assert await text_of(sidecar, "churn") == f"v{lifecycle.MAX_CATCH_UPS}"
+
+
+async def test_a_loss_that_an_edit_has_waived_is_not_reported_however_late_the_edit(
+    folder, analyzer, engine, received
+):
+    def write(version):
+        folder.write(lost=B, **{f"v{version}": {"regex": f"v{version}"}})
+        folder.mark_serving()
+
+    engine.scripts["b"] = Refusal(400)
+    engine.hold("v0")
+    write(0)
+    async with start_sidecar(folder, analyzer, engine.url) as sidecar:
+        for version in range(lifecycle.MAX_CATCH_UPS + 1):
+            await engine.receives(f"v{version}")
+            engine.hold(f"v{version + 1}")
+            if version < lifecycle.MAX_CATCH_UPS:
+                write(version + 1)
+            else:
+                folder.mark_serving(may_break=True)
+            await sidecar.until(lambda _: folder.catalog.digest in received)
+            engine.hold(f"v{version}").set()
+
+        report = await sidecar.until(lambda report: report.phase != "Warming")
+
+        assert report.phase == "Ready"
