@@ -78,7 +78,7 @@ class StandInPod:
         if not self.paused:
             schedule.load(read_catalog(self._namespace))
         while job := schedule.next_to_analyze():
-            schedule.analyzed(job, _verdict(job.version.definition.constraint, schedule.catalog.policy))
+            schedule.analyzed(job, _verdict(job.version.definition.constraint, schedule.catalog.policy), 0)
             while job := schedule.next_to_warm():
                 schedule.warmed(job, 0)
         self.reports_given += 1

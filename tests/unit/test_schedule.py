@@ -1,11 +1,16 @@
-"""Fairness between tenants inside a pod."""
+"""Inside a pod: which schema comes next, what is served meanwhile, and when the pod is ready."""
 
-from spyreform.catalog import Catalog, Entry, SchemaVersion
+import pytest
+
+from spyreform.api.schema import Case, Evaluation
+from spyreform.catalog import Catalog, Entry, EvaluationRun, SchemaVersion
 from spyreform.constraint import Constraint
 from spyreform.definition import Definition
 from spyreform.findings import Finding
+from spyreform.report import PodIdentity
 from spyreform.verdict import EngineConstraint, Policy, Verdict
 from spyreform_sidecar.readiness.crash_tracker import ANSWERS_TO_RESET, WINDOW_SECONDS, CrashTracker
+from spyreform_sidecar.readiness.lifecycle import Startup, next_phase
 from spyreform_sidecar.readiness.schedule import Schedule
 from spyreform_sidecar.schema_table import SchemaTable
 
@@ -147,3 +152,114 @@ def test_a_version_that_needs_an_unknown_feature_is_never_compiled_and_the_last_
         None,
     )
     assert {(each.state, each.findings[0].code) for each in table} == {("Rejected", "missing_features")}
+
+
+def edited(good, candidate):
+    return good.model_copy(update={"candidate": candidate.candidate, "last_good": good.candidate})
+
+
+def serving(schedule):
+    """The state of `a/one`, and the revision that callers get."""
+    report = schedule.reports()["a/one"]
+    return report.state, report.serving_revision
+
+
+GOOD = entry(1, served=True)
+
+
+@pytest.mark.parametrize(
+    ("edit", "state", "served"), [(entry(2), "Serving", entry(2)), (entry(-2), "Rejected", GOOD)]
+)
+def test_the_last_good_version_serves_until_an_edit_is_warm(edit, state, served):
+    schedule = Schedule(SchemaTable())
+    settle(schedule, {"a/one": GOOD})
+
+    schedule.load(Catalog().updated(Policy(), {"a/one": edited(GOOD, edit)}))
+    assert serving(schedule) == ("Warming", GOOD.serving_revision)
+
+    settle(schedule, {"a/one": edited(GOOD, edit)})
+    assert serving(schedule) == (state, served.candidate.definition.revision)
+
+
+def test_a_new_engine_is_warmed_again_and_nothing_is_compiled_again():
+    schedule, entries = Schedule(SchemaTable()), {"a/one": GOOD, "a/rejected": entry(-1)}
+    settle(schedule, entries)
+
+    schedule.engine_stopped()
+
+    assert settle(schedule, entries) == ([], ["a/one"])
+
+
+def test_a_schema_that_leaves_the_catalog_leaves_the_table_and_the_report():
+    schedule = Schedule(table := SchemaTable())
+    settle(schedule, {"a/one": GOOD})
+
+    settle(schedule, {})
+
+    assert (list(table), schedule.reports()) == ([], {})
+
+
+IDENTITY = PodIdentity(engine="engine", instance="this")
+
+
+def with_cases(served=False, **run):
+    evaluation = Evaluation(cases=[Case(name="one", prompt="Go.", expect="3")])
+    version = SchemaVersion.of(
+        Definition(constraint=Constraint(kind="regex", text="3"), evaluation=evaluation)
+    )
+    return Entry(
+        candidate=version,
+        serving_revision=version.definition.revision if served else None,
+        evaluations=[EvaluationRun(version=version.id, engine=IDENTITY.engine, **run)],
+    )
+
+
+@pytest.mark.parametrize(
+    ("run", "state", "runs_them"),
+    [
+        ({}, "Warming", False),
+        ({"runner": "another"}, "Warming", False),
+        ({"runner": "this"}, "Warming", True),
+        ({"passed": 1}, "Serving", False),
+        ({"passed": 0}, "Rejected", False),
+    ],
+)
+def test_the_catalog_says_who_runs_the_cases_and_how_they_went(run, state, runs_them):
+    schedule = Schedule(SchemaTable(), IDENTITY)
+    settle(schedule, {"a/one": with_cases()})
+
+    settle(schedule, {"a/one": with_cases(**run)})
+
+    assert (serving(schedule)[0], bool(schedule.to_evaluate())) == (state, runs_them)
+
+
+LOST = entry(-1, served=True)
+PHASES = {
+    "warm": (GOOD, "Ready"),
+    "a new schema is rejected": (entry(-1), "Ready"),
+    "an edit is rejected": (edited(GOOD, entry(-2)), "Ready"),
+    "a served schema is rejected": (LOST, "SchemaLost"),
+    "that is allowed": (LOST.model_copy(update={"may_break": True}), "Ready"),
+    "a new schema awaits its cases": (with_cases(), "Ready"),
+    "a served schema awaits its cases": (with_cases(served=True), "Evaluating"),
+    "a served schema has failed its cases": (with_cases(served=True, passed=0), "SchemaLost"),
+}
+
+
+@pytest.mark.parametrize("startup", Startup)
+@pytest.mark.parametrize(("entry", "phase"), PHASES.values(), ids=PHASES)
+def test_only_a_new_pod_waits_for_what_the_deployment_serves(entry, phase, startup):
+    schedule = Schedule(SchemaTable(), IDENTITY)
+
+    settle(schedule, {"a/one": entry})
+
+    assert next_phase(schedule, startup)[0] == ("Ready" if startup is Startup.COMPLETE else phase)
+
+
+@pytest.mark.parametrize("startup", Startup)
+def test_every_pod_waits_for_the_catalog_and_for_its_jobs(startup):
+    schedule = Schedule(SchemaTable())
+    assert next_phase(schedule, startup)[0] == "WaitingForCatalog"
+
+    schedule.load(Catalog().updated(Policy(), {"a/one": GOOD}))
+    assert next_phase(schedule, startup)[0] == "Warming"

@@ -13,7 +13,7 @@ from spyreform.analysis.verdicts import Analyzer
 from spyreform.api.deployment import Backend, Whitespace
 from spyreform.constraint import Constraint
 from spyreform.definition import Definition
-from spyreform.findings import Finding, FindingCode
+from spyreform.findings import FindingCode, error
 from spyreform.verdict import Policy, Verdict
 from spyreform_runtime.worker import serve
 
@@ -22,7 +22,7 @@ COMPILER_TIMEOUT_SECONDS = 180
 
 
 class NoCompiler(Exception):
-    pass
+    """The pool raises it again as CompilerUnavailable."""
 
 
 class SocketCompiler:
@@ -50,8 +50,8 @@ class SocketCompiler:
                 connection.sendall(json.dumps(request).encode() + b"\n")
                 with connection.makefile("rb") as stream:
                     answer: dict[str, Any] = json.loads(stream.readline())
-        except (OSError, ValueError) as error:
-            raise NoCompiler("The compiler is not answering.") from error
+        except (OSError, ValueError) as failure:
+            raise NoCompiler("The compiler is not answering.") from failure
         if answer.get("problem"):
             raise NoCompiler(answer["problem"])
         return answer
@@ -71,13 +71,12 @@ def _verdict(analyzer: Analyzer, request: dict[str, Any]) -> Verdict:
         )
     except (NoCompiler, MemoryError):
         raise
-    except Exception as error:
+    except Exception as failure:
         traceback.print_exc()
-        finding = Finding(
-            severity="error",
-            code=FindingCode.INTERNAL_ERROR,
-            message=f"Spyreform failed to analyse the constraint ({type(error).__name__}).",
-            fix="Please report this as a bug, with the constraint.",
+        finding = error(
+            FindingCode.INTERNAL_ERROR,
+            f"Spyreform failed to analyse the constraint ({type(failure).__name__}).",
+            "Please report this as a bug, with the constraint.",
         )
         return Verdict(findings=[finding])
 
@@ -89,8 +88,8 @@ def answer(request: dict[str, Any]) -> dict[str, Any]:
             return {"verdict": _verdict(analyzer, request).model_dump()}
         grammar = Constraint.model_validate(request["constraint"])
         return {"accepted": analyzer.accepts(grammar, request["text"], request["budget"])}
-    except (NoCompiler, ProbesFailed) as error:
-        return {"unavailable": str(error)}
+    except (NoCompiler, ProbesFailed) as failure:
+        return {"unavailable": str(failure)}
 
 
 if __name__ == "__main__":

@@ -22,7 +22,7 @@ class CrashTracker:
         self._last_crash = 0.0
 
     def record_crash(self, in_flight: Mapping[str, int], now: float) -> str | None:
-        """Takes what was at the engine, each with its count of answers. Returns the cause, if clear."""
+        """`in_flight` has each schema's count of answers so far. Returns the cause, once it is clear."""
         if now - self._last_crash > WINDOW_SECONDS:
             self._counts.clear()
         self._last_crash = now

@@ -2,7 +2,6 @@
 
 import asyncio
 import logging
-from collections.abc import Awaitable, Callable
 
 import aiohttp
 
@@ -28,17 +27,10 @@ MAX_REASON_LENGTH = 200
 
 
 class Evaluator:
-    def __init__(
-        self,
-        schedule: Schedule,
-        services: Services,
-        gateway: Gateway,
-        wait_for_change: Callable[[], Awaitable[None]],
-    ) -> None:
+    def __init__(self, schedule: Schedule, services: Services, gateway: Gateway) -> None:
         self._schedule = schedule
         self._services = services
         self._gateway = gateway
-        self._wait_for_change = wait_for_change
         self._beside_callers = FairSemaphore(1)
         self._before_ready = FairSemaphore(CASES_AT_ONCE_BEFORE_READY)
 
@@ -52,7 +44,7 @@ class Evaluator:
                     running.pop(job).cancel()
                 for job in wanted - running.keys():
                     running[job] = tasks.create_task(self._evaluate(job))
-                await self._wait_for_change()
+                await self._schedule.wait_for_change()
 
     async def _evaluate(self, job: Job) -> None:
         cases, failed = job.version.definition.evaluation.cases, []
@@ -95,13 +87,12 @@ class Evaluator:
 
     async def _answer(self, job: Job, case: Case) -> str:
         candidate = TableEntry(job.tenant, job.key.partition("/")[2], SchemaState.WARMING, [], job.served)
-        async with (self._beside_callers if self._services.state.ready else self._before_ready).slot(
-            job.tenant
-        ):
+        slots = self._beside_callers if self._services.state.ready else self._before_ready
+        async with slots.slot(job.tenant):
             return await self._gateway.answer_case(candidate, messages_of(case))
 
     async def _failed_assert(self, job: Job, case: Case, text: str) -> str | None:
-        """They run as the tenant's rules do. In a thread, costly ones would slow every tenant's requests."""
+        """Asserts run as the tenant's rules do. In a thread, costly ones would slow every request."""
         if not case.assertions:
             return None
         rules = [Validation(name="assert", rule=each) for each in case.assertions]

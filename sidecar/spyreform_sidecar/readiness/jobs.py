@@ -9,7 +9,7 @@ from typing import NoReturn
 import aiohttp
 
 from spyreform.api.deployment import Backend
-from spyreform.findings import Finding, FindingCode
+from spyreform.findings import Finding, FindingCode, error
 from spyreform_sidecar.analysis.pool import AnalyzerPool, CompilerUnavailable
 from spyreform_sidecar.engine.client import EngineError
 from spyreform_sidecar.engine.traffic import Traffic
@@ -25,11 +25,10 @@ logger = logging.getLogger(__name__)
 ANALYSES_AT_ONCE = 2
 
 _ENGINE_FIX = "The engine container's log has the cause. Edit the schema to try again."
-_QUARANTINED = Finding(
-    severity="error",
-    code=FindingCode.QUARANTINED,
-    message=f"The engine failed {MAX_CRASHES} times while it worked on this schema.",
-    fix=_ENGINE_FIX,
+_QUARANTINED = error(
+    FindingCode.QUARANTINED,
+    f"The engine failed {MAX_CRASHES} times while it worked on this schema.",
+    _ENGINE_FIX,
 )
 
 
@@ -49,24 +48,18 @@ class JobRunner:
         self._timing = timing
         self._crashes = CrashTracker()
         self._busy_tenants: set[str] = set()
-        self._changed = asyncio.Event()
-        schedule.on_change = self._notify
-
-    async def wait_for_change(self) -> None:
-        await self._changed.wait()
 
     async def keep_analyzing(self) -> NoReturn:
         while True:
             while not (job := self._schedule.next_to_analyze(self._busy_tenants)):
-                await self.wait_for_change()
+                await self._schedule.wait_for_change()
             self._busy_tenants.add(job.tenant)
             try:
                 await self._analyze(job)
-            except CompilerUnavailable as error:
-                logger.warning("The compiler is unavailable", extra={"cause": str(error)})
+            except CompilerUnavailable as failure:
+                logger.warning("The compiler is unavailable", extra={"cause": str(failure)})
                 await asyncio.sleep(self._timing.retry)
             self._busy_tenants.remove(job.tenant)
-            self._notify()
 
     async def warm(self, job: Job, backend: Backend) -> None:
         if backend is Backend.GUIDANCE:
@@ -80,14 +73,14 @@ class JobRunner:
             await self._warmer.warm(job.key, job.verdict.engine, job.verdict.compile_seconds)
         except aiohttp.ClientConnectorError:
             await asyncio.sleep(self._timing.retry)
-        except EngineError as error:
-            await self._warming_failed(job, error)
+        except EngineError as failure:
+            await self._warming_failed(job, failure)
         else:
             await self._serve(job, time.monotonic() - began)
             logger.info("Warmed a schema", extra=_log_fields(job))
 
     def record_crash(self, traffic: Traffic, since: float) -> None:
-        """Counts it against all that was at the engine, and quarantines the cause once that is clear."""
+        """Counts the crash against each schema in flight, and quarantines the cause once it is clear."""
         keys = traffic.seen_since(since)
         jobs = [self._schedule.in_use(key) for key in keys if key]
         in_flight = {f"{job.key}@{job.version.id}": job for job in jobs if job}
@@ -114,28 +107,20 @@ class JobRunner:
         if served.compile_seconds > SLOW_SECONDS:
             await self._prepare_gateway(job.key, served)
 
-    async def _warming_failed(self, job: Job, error: EngineError) -> None:
+    async def _warming_failed(self, job: Job, failure: EngineError) -> None:
         job.engine_failures += 1
-        if error.status == 400:
-            message = f"The engine refused the warm-up with {error}"
-            self._reject(
-                job,
-                Finding(severity="error", code=FindingCode.ENGINE_REFUSED, message=message, fix=_ENGINE_FIX),
-            )
+        if failure.status == 400:
+            message = f"The engine refused the warm-up with {failure}"
+            self._reject(job, error(FindingCode.ENGINE_REFUSED, message, _ENGINE_FIX))
         elif job.engine_failures >= MAX_CRASHES:
             self._reject(job, _QUARANTINED)
         else:
-            logger.warning("A warm-up failed", extra=_log_fields(job) | {"cause": str(error)})
+            logger.warning("A warm-up failed", extra=_log_fields(job) | {"cause": str(failure)})
             await asyncio.sleep(self._timing.retry)
 
     def _reject(self, job: Job, finding: Finding) -> None:
         self._schedule.reject(job, finding)
         _log_if_rejected(job)
-
-    def _notify(self) -> None:
-        """Wakes those that wait now."""
-        self._changed.set()
-        self._changed.clear()
 
 
 def _log_if_rejected(job: Job) -> None:

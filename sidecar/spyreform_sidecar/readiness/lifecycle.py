@@ -75,7 +75,7 @@ class Lifecycle:
         self._jobs = JobRunner(
             self._schedule, services.analyzer, services.warmer, gateway.prepare, self._timing
         )
-        self._evaluator = Evaluator(self._schedule, services, gateway, self._jobs.wait_for_change)
+        self._evaluator = Evaluator(self._schedule, services, gateway)
         self._newest_catalog = self._schedule.catalog
         self._build: Build | None = None
         self._catch_ups = 0
@@ -133,8 +133,8 @@ class Lifecycle:
             await asyncio.sleep(self._timing.retry)
 
     async def _serve(self, backend: Backend) -> None:
-        """For as long as one run of the engine lasts."""
-        # The name that it answers to proves nothing: that is an argument of its own.
+        """Runs until it is cancelled, which happens when the engine stops."""
+        # The served name is a separate argument, so it does not show which weights were loaded.
         if self._weights and (loaded := (await self._engine.models())[0].get("root")) != self._weights:
             self._enter(
                 Phase.WRONG_MODEL,
@@ -172,7 +172,7 @@ class Lifecycle:
                 await self._wait_for_work()
 
     def _next_to_warm(self) -> list[Job]:
-        """One at a time once callers would wait for them, or a failure of the engine needs its cause."""
+        """Later they go one at a time, so that callers wait little and a crash can be traced to one."""
         if self._startup is Startup.FIRST_TRY:
             return self._schedule.several_to_warm(FIRST_WARM_UPS_AT_ONCE)
         return [job] if (job := self._schedule.next_to_warm()) else []
@@ -181,7 +181,7 @@ class Lifecycle:
         has_lost = self._state.phase is Phase.SCHEMA_LOST
         try:
             async with asyncio.timeout(self._timing.lost_schema_retry if has_lost else None):
-                await self._jobs.wait_for_change()
+                await self._schedule.wait_for_change()
         except TimeoutError:
             # The node may have been busy.
             for job in self._schedule.lost():

@@ -1,7 +1,8 @@
 """Which schema to analyze, warm or evaluate next, and what each one serves in the meantime. No I/O."""
 
+import asyncio
 from collections import defaultdict
-from collections.abc import Callable, Collection
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from enum import Enum, auto
 from itertools import islice
@@ -47,7 +48,7 @@ class Job:
     cost_seconds: float = 0.0
     engine_failures: int = 0
     served: ServedSchema | None = None
-    """As it was last warmed."""
+    """What the table gets, once the job has been warmed."""
     evaluation: EvaluationResult | None = None
     """If this pod has run its cases."""
 
@@ -72,9 +73,9 @@ class Schedule:
     def __init__(self, table: SchemaTable, identity: PodIdentity | None = None) -> None:
         """Without an identity, as outside a cluster, a schema's cases do not hold it back."""
         self.identity = identity
-        self.on_change: Callable[[], None] = lambda: None
         self.catalog = Catalog()
         self._table = table
+        self._changed = asyncio.Event()
         self._jobs: dict[str, list[Job]] = {}
         self._to_analyze: FairQueue[Job] = FairQueue()
         self._to_warm: FairQueue[Job] = FairQueue()
@@ -85,6 +86,9 @@ class Schedule:
     @property
     def pending(self) -> bool:
         return bool(self._to_analyze or self._to_warm)
+
+    async def wait_for_change(self) -> None:
+        await self._changed.wait()
 
     def next_to_analyze(self, busy_tenants: Collection[str] = ()) -> Job | None:
         return self._to_analyze.next(busy_tenants)
@@ -145,7 +149,7 @@ class Schedule:
     def load(self, catalog: Catalog) -> None:
         previous, self.catalog = self.catalog, catalog
         self._table.policy = catalog.policy
-        self.on_change()
+        self._notify()
         for key in (removed := previous.entries.keys() - catalog.entries.keys()):
             del self._jobs[key]
             self._advance(key)
@@ -181,7 +185,7 @@ class Schedule:
         others = sum(cost for key, cost in self._costs[job.tenant].items() if key != job.key)
         return others + job.cost_seconds <= quota
 
-    def analyzed(self, job: Job, verdict: Verdict, seconds: float = 0.0) -> None:
+    def analyzed(self, job: Job, verdict: Verdict, seconds: float) -> None:
         """A rejected schema costs the time that it took to find out."""
         job.cost_seconds = verdict.compile_seconds if verdict.accepted else seconds
         if verdict.accepted and not self.is_within_quota(job):
@@ -191,12 +195,12 @@ class Schedule:
             self._advance(job.key)
 
     def refuse_over_quota(self, job: Job) -> None:
-        finding = Finding(
-            severity="error",
-            code=FindingCode.COMPILE_QUOTA,
-            message=f"The schemas of namespace {job.tenant} take more than"
-            f" {self._table.limits_of(job.tenant).max_compile_seconds} s to compile, rejected ones included.",
-            fix="Delete or simplify slow ones, or have tenants.maxCompileSeconds raised.",
+        quota = self._table.limits_of(job.tenant).max_compile_seconds
+        finding = error(
+            FindingCode.COMPILE_QUOTA,
+            f"The schemas of namespace {job.tenant} take more than {quota} s to compile, rejected ones"
+            " included.",
+            "Delete or simplify slow ones, or have tenants.maxCompileSeconds raised.",
         )
         self.reject(job, finding, Stage.OVER_QUOTA)
 
@@ -234,8 +238,13 @@ class Schedule:
                     job.stage = Stage.WARMING
             self._advance(key)
 
+    def _notify(self) -> None:
+        """Wakes those that wait now."""
+        self._changed.set()
+        self._changed.clear()
+
     def _run_of(self, job: Job) -> EvaluationRun | None:
-        """None if it needs none."""
+        """None if the job needs no evaluation."""
         entry = self.catalog.entries.get(job.key)
         if not (entry and self.identity and job.version.definition.evaluation.cases):
             return None
@@ -252,7 +261,8 @@ class Schedule:
             job.verdict = Verdict(findings=[_fell_short(definition.evaluation, run.passed)])
 
     def _advance(self, key: str) -> None:
-        self.on_change()
+        """Queues the schema's next job, and brings its table entry and its report up to date."""
+        self._notify()
         namespace, _, name = key.partition("/")
         self._to_analyze.discard(namespace, key)
         self._to_warm.discard(namespace, key)
