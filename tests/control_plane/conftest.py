@@ -1,10 +1,19 @@
 import pytest
 
+from tests.control_plane.admin_client import delete_resources
 from tests.control_plane.api_proxy import ApiProxy
 from tests.control_plane.kubelet import StandInKubelet
 from tests.control_plane.operator_process import OperatorProcess, install_chart
 from tests.harness.namespace import Namespace
 from tests.harness.other_crds import install_other_crds
+
+
+@pytest.fixture(scope="session", autouse=True)
+def fewer_garbage_collections():
+    """The API server, kubectl and Helm are Go programs, which by default spend much of their CPU on these."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("GOGC", "400")
+        yield
 
 
 @pytest.fixture(scope="session")
@@ -37,7 +46,7 @@ def namespace(control_plane, chart):
     namespace = Namespace(control_plane)
     yield namespace
     namespace.assert_status_invariants()
-    namespace.kubectl("delete", "spyreform", "--all", "--wait=false")
+    delete_resources(namespace)
 
 
 @pytest.fixture

@@ -1,11 +1,9 @@
 """Plays the kubelet and the sidecars, to stage orders of events that real pods cannot be held in."""
 
-import contextlib
 import itertools
 import os
-import subprocess
 import threading
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from spyreform.api.deployment import FoundVersions
@@ -15,9 +13,12 @@ from spyreform.findings import Finding
 from spyreform.report import ADMIN_PORT, Phase, PodReport
 from spyreform.verdict import EngineConstraint, Verdict
 from spyreform_operator.builders.catalog import files_in
+from spyreform_operator.builders.workload import ROUTING_SECONDS
 from spyreform_operator.conditions import timestamp
+from spyreform_operator.kube.resources import PODS
 from spyreform_sidecar.readiness.schedule import Schedule
 from spyreform_sidecar.schema_table import SchemaTable
+from tests.control_plane.admin_client import admin_client
 from tests.harness.waiting import eventually
 
 # By process, so that two runs on one machine do not take each other's admin port.
@@ -32,15 +33,21 @@ def new_address():
 
 
 def set_ready(namespace, pod_name, address, ready):
+    """Does nothing to a pod that a rollout has deleted meanwhile."""
+    # Backdated, or every test would wait for the Deployment's minReadySeconds.
+    since = datetime.now(UTC) - timedelta(seconds=ROUTING_SECONDS + 1)
     status = {
         "phase": "Running",
         "podIP": address,
         "podIPs": [{"ip": address}],
-        "conditions": [
-            {"type": "Ready", "status": str(ready), "lastTransitionTime": timestamp(datetime.now(UTC))}
-        ],
+        "conditions": [{"type": "Ready", "status": str(ready), "lastTransitionTime": timestamp(since)}],
     }
-    namespace.patch("pod", pod_name, {"status": status}, "--subresource=status")
+    response = admin_client(namespace.clients).patch(
+        f"{PODS.path(namespace.name, pod_name)}/status",
+        json={"status": status},
+        headers={"Content-Type": "application/merge-patch+json"},
+    )
+    assert response.status_code in (200, 404), response.text
 
 
 def read_catalog(namespace, deployment="granite"):
@@ -131,9 +138,7 @@ class StandInKubelet:
         pods = [StandInPod(self._namespace, name) for name in self._unstarted()]
         for pod in pods:
             self._pods[pod.name] = pod
-            # A rollout may have deleted it meanwhile.
-            with contextlib.suppress(subprocess.CalledProcessError):
-                pod.set_ready(ready)
+            pod.set_ready(ready)
         return pods
 
     def _unstarted(self):

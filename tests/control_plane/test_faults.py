@@ -5,6 +5,7 @@ import threading
 
 import pytest
 
+from tests.control_plane.admin_client import delete_resources
 from tests.control_plane.kubelet import StandInKubelet, read_catalog
 from tests.control_plane.serving_pod import ServingPod
 from tests.harness.manifests import deployment, schema
@@ -40,7 +41,7 @@ def install_with_a_crash(control_plane, operator, proxy, number):
             operator.kill()
 
     def ready():
-        if not operator.process:
+        if not operator.running:
             operator.restart(server=proxy.url)
         kubelet.start_all()
         states = [each["status"].get("conditions", [{}])[0] for each in namespace.list("spyreform")]
@@ -53,7 +54,7 @@ def install_with_a_crash(control_plane, operator, proxy, number):
     eventually(ready, timeout=90)
     state = end_state(namespace)
     namespace.assert_status_invariants()
-    namespace.kubectl("delete", "spyreform", "--all")
+    delete_resources(namespace)
     kubelet.close()
     return state, bool(crashes)
 
@@ -108,7 +109,7 @@ def edit_with_a_crash(namespace, operator, proxy, pod, number):
 
     def settled():
         served = is_served(namespace, pod, "edited")
-        if not operator.process:
+        if not operator.running:
             pod.project()
             pod.answers()
             operator.restart(server=proxy.url)

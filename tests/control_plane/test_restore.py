@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from tests.control_plane.admin_client import delete_resources
 from tests.control_plane.kubelet import StandInKubelet, read_catalog
 from tests.harness.manifests import deployment, schema
 from tests.harness.namespace import Namespace
@@ -51,7 +52,7 @@ def restored(control_plane):
     kubelet = StandInKubelet(namespace)
     yield namespace, kubelet
     kubelet.close()
-    namespace.kubectl("delete", "spyreform", "--all", "--wait=false")
+    delete_resources(namespace)
 
 
 def assert_the_edit_is_still_refused(namespace, kubelet, good):

@@ -4,8 +4,10 @@ import re
 
 import pytest
 
+from spyreform.api.meta import API_VERSION
 from spyreform.catalog import INDEX_FILE, shard_file
 from spyreform_operator.builders.catalog import config_map_name
+from spyreform_operator.schemas.history import SCHEMA_LABEL
 from tests.control_plane.kubelet import read_catalog
 from tests.harness.manifests import deployment, schema
 from tests.harness.namespace import condition
@@ -218,3 +220,33 @@ def test_status_names_the_model_and_backend_that_answer_and_not_an_edit_that_is_
     namespace.apply(deployment(model={"name": "second", "aliases": ["first"]}, **edit))
     kubelet.start()
     eventually(lambda: how_to_call() == (url, "second", "guidance"))
+
+
+@pytest.mark.parametrize("owned", [False, True])
+def test_a_controller_revision_that_is_not_ours_stops_no_catalog(namespace, kubelet, owned):
+    namespace.apply(schema("unreadable", jsonSchema="{"))
+    uid = namespace.get("sschema", "unreadable")["metadata"]["uid"]
+    owner = {"apiVersion": API_VERSION, "kind": "StructuredSchema", "name": "unreadable", "uid": uid}
+    metadata = {"name": "foreign", "labels": {SCHEMA_LABEL: uid}, "ownerReferences": [owner] * owned}
+    revision = {"apiVersion": "apps/v1", "kind": "ControllerRevision", "metadata": metadata}
+    namespace.apply(revision | {"revision": 1, "data": {"spec": {}}})
+
+    namespace.apply(deployment(), schema("good", regex="a"))
+
+    kubelet.start()
+    namespace.until("sschema", "good", "Ready")
+
+
+def test_schemas_that_outgrow_the_grammar_cache_get_a_warning(namespace, kubelet):
+    namespace.apply(deployment(structuredOutputs={"grammarCacheMegabytes": 300}), schema("one", regex="a"))
+    [pod] = kubelet.start()
+    assert condition(namespace.until("smd", "granite", "Ready"), "GrammarCacheFull") == {}
+    [engine] = (each for each in namespace.pods()[0]["spec"]["containers"] if each["name"] == "engine")
+    assert {"name": "VLLM_XGRAMMAR_CACHE_MB", "value": "300"} in engine["env"]
+
+    # xgrammar keeps a third of its cache for parts of grammars.
+    pod.grammar_bytes = 201 * 2**20
+    namespace.apply(schema("two", regex="b"))
+
+    warned = namespace.until("smd", "granite", "GrammarCacheFull")
+    assert "grammarCacheMegabytes" in condition(warned, "GrammarCacheFull")["message"]

@@ -4,8 +4,7 @@ import json
 
 import pytest
 
-from spyreform.api.meta import API_VERSION
-from spyreform_operator.schemas.history import SCHEMA_LABEL
+from tests.control_plane.admin_client import delete_resources
 from tests.control_plane.kubelet import read_catalog
 from tests.control_plane.operator_process import install_chart
 from tests.harness.manifests import deployment, endless_comparison, merged, schema
@@ -14,6 +13,13 @@ from tests.harness.waiting import eventually
 
 ACCOUNT = "system:serviceaccount:spyreform:spyreform-operator"
 MONITORING = {"namespaceSelector": {"matchLabels": {"purpose": "monitoring"}}}
+
+
+@pytest.fixture(scope="module", autouse=True)
+def default_values_afterwards(control_plane, chart):
+    """Once for all these tests, since each that needs an operator installs values of its own."""
+    yield
+    install_chart(control_plane)
 
 
 @pytest.fixture
@@ -31,7 +37,6 @@ def reinstall(control_plane, chart, operator_process):
     with operator_process.expecting_no_errors():
         yield with_values
         operator_process.stop()
-        install_chart(control_plane)
 
 
 @pytest.fixture
@@ -43,7 +48,7 @@ def tenants(control_plane, namespace):
     yield tenants
     for tenant in tenants:
         tenant.assert_status_invariants()
-        tenant.kubectl("delete", "spyreform", "--all", "--wait=false")
+        delete_resources(tenant)
 
 
 def shared(namespace, **spec):
@@ -61,6 +66,21 @@ def can(clients, user, verb, resource, *flags):
 def refusal(tenant, name):
     [verdict] = tenant.until("sschema", name, "Stalled", "Rejected")["status"]["deployments"]
     return [finding["code"] for finding in verdict["findings"]], verdict.get("servingRevision")
+
+
+def test_a_namespaces_editors_manage_schemas_but_not_deployments(control_plane, namespace):
+    namespace.kubectl("create", "rolebinding", "editor", "--clusterrole=edit", "--user=editor")
+
+    def editor_can(verb, resource, *flags):
+        return can(control_plane, "editor", verb, resource, f"--namespace={namespace.name}", *flags)
+
+    eventually(
+        lambda: editor_can("create", "structuredschemas") and editor_can("list", "spyremodeldeployments")
+    )
+    assert not editor_can("create", "spyremodeldeployments")
+    assert not editor_can("patch", "spyremodeldeployments", "--subresource=scale")
+    assert not editor_can("patch", "structuredschemas", "--subresource=status")
+    assert not editor_can("create", "controllerrevisions")
 
 
 def test_selection_follows_labels_and_only_where_the_chart_allows_it(namespace, kubelet, tenants, reinstall):
@@ -243,22 +263,6 @@ def test_a_watched_namespace_that_is_gone_stops_no_other(control_plane, namespac
         namespace.until("sschema", "second", "Reconciling")
     finally:
         operator_process.stop()
-        install_chart(control_plane)
-
-
-def test_a_namespaces_editors_manage_schemas_but_not_deployments(control_plane, namespace):
-    namespace.kubectl("create", "rolebinding", "editor", "--clusterrole=edit", "--user=editor")
-
-    def editor_can(verb, resource, *flags):
-        return can(control_plane, "editor", verb, resource, f"--namespace={namespace.name}", *flags)
-
-    eventually(
-        lambda: editor_can("create", "structuredschemas") and editor_can("list", "spyremodeldeployments")
-    )
-    assert not editor_can("create", "spyremodeldeployments")
-    assert not editor_can("patch", "spyremodeldeployments", "--subresource=scale")
-    assert not editor_can("patch", "structuredschemas", "--subresource=status")
-    assert not editor_can("create", "controllerrevisions")
 
 
 def test_the_admin_port_admits_the_operator_and_monitoring(control_plane, namespace, reinstall):
@@ -285,33 +289,3 @@ def test_the_admin_port_admits_the_operator_and_monitoring(control_plane, namesp
 
     reinstall(networkPolicy={"enabled": False})
     eventually(lambda: namespace.get("networkpolicy", "granite") is None)
-
-
-@pytest.mark.parametrize("owned", [False, True])
-def test_a_controller_revision_that_is_not_ours_stops_no_catalog(namespace, kubelet, operator, owned):
-    namespace.apply(schema("unreadable", jsonSchema="{"))
-    uid = namespace.get("sschema", "unreadable")["metadata"]["uid"]
-    owner = {"apiVersion": API_VERSION, "kind": "StructuredSchema", "name": "unreadable", "uid": uid}
-    metadata = {"name": "foreign", "labels": {SCHEMA_LABEL: uid}, "ownerReferences": [owner] * owned}
-    revision = {"apiVersion": "apps/v1", "kind": "ControllerRevision", "metadata": metadata}
-    namespace.apply(revision | {"revision": 1, "data": {"spec": {}}})
-
-    namespace.apply(deployment(), schema("good", regex="a"))
-
-    kubelet.start()
-    namespace.until("sschema", "good", "Ready")
-
-
-def test_schemas_that_outgrow_the_grammar_cache_get_a_warning(namespace, kubelet, operator):
-    namespace.apply(deployment(structuredOutputs={"grammarCacheMegabytes": 300}), schema("one", regex="a"))
-    [pod] = kubelet.start()
-    assert condition(namespace.until("smd", "granite", "Ready"), "GrammarCacheFull") == {}
-    [engine] = (each for each in namespace.pods()[0]["spec"]["containers"] if each["name"] == "engine")
-    assert {"name": "VLLM_XGRAMMAR_CACHE_MB", "value": "300"} in engine["env"]
-
-    # xgrammar keeps a third of its cache for parts of grammars.
-    pod.grammar_bytes = 201 * 2**20
-    namespace.apply(schema("two", regex="b"))
-
-    warned = namespace.until("smd", "granite", "GrammarCacheFull")
-    assert "grammarCacheMegabytes" in condition(warned, "GrammarCacheFull")["message"]
