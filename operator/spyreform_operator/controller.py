@@ -42,7 +42,7 @@ class Controller:
         settings: OperatorSettings,
     ) -> None:
         self.cache = ClusterCache(settings.multi_tenant_namespaces, settings.namespaces)
-        history = History(client)
+        history = History(client, self._history_restored)
         self._syncer = Syncer(client, [*self.cache.stores, history.store], settings.namespaces, self._listed)
         self._schema_queue = WorkQueue("schemas")
         self._deployment_queue = WorkQueue("deployments")
@@ -63,7 +63,6 @@ class Controller:
         self._reconcilers: dict[str, DeploymentReconciler] = {}
         self._has_listed = asyncio.Event()
 
-        history.on_restored = self._history_restored
         self.cache.namespaces.on_change = self._namespace_changed
         self.cache.schemas.on_change = self._schema_changed
         self.cache.deployments.on_change = self._deployment_changed

@@ -4,8 +4,8 @@ import random
 
 import pytest
 
-from spyreform.api.schema import Case, DeploymentVerdict, Evaluation
-from spyreform.catalog import MAX_TENANT_BYTES_IN_SHARD, Catalog, Entry, SchemaVersion
+from spyreform.api.schema import Case, DeploymentVerdict, Evaluation, EvaluationResult
+from spyreform.catalog import MAX_TENANT_BYTES_IN_SHARD, Catalog, Entry, EvaluationRun, SchemaVersion
 from spyreform.constraint import Constraint
 from spyreform.definition import Definition
 from spyreform.findings import Finding
@@ -129,3 +129,45 @@ def test_an_edit_that_does_not_fit_holds_up_no_rollout():
 
     assert entry.versions == [served]
     assert (entry.evaluation(served.id, "new").runner, entry.may_break) == ("pod", True)
+
+
+WITH_CASES = SchemaVersion.of(
+    Definition(
+        constraint=Constraint(kind="regex", text="a"),
+        evaluation=Evaluation(cases=[Case(name="one", prompt="Go.", expect="a")]),
+    )
+)
+
+
+def pod_evaluating(instance, engine="e", passed=None):
+    result = {"version": WITH_CASES.id, "engine": engine, "cases": 1, "passed": passed}
+    report = SchemaReport(
+        candidate_id=WITH_CASES.id,
+        state="Warming",
+        awaiting_evaluation=[WITH_CASES.id],
+        evaluations=None if passed is None else [EvaluationResult(**result)],
+    )
+    identity = PodIdentity(engine=engine, instance=instance)
+    return PodReport(phase="Evaluating", message="", identity=identity, schemas={KEY: report})
+
+
+RUNS = {
+    "no pod waits": ({}, [], []),
+    "one pod is chosen": ({}, [pod_evaluating("p"), pod_evaluating("q")], [("p", None)]),
+    "it stays chosen": ({"runner": "q"}, [pod_evaluating("p"), pod_evaluating("q")], [("q", None)]),
+    "it has gone": ({"runner": "q"}, [pod_evaluating("p")], [("p", None)]),
+    "a pod has another engine": ({}, [pod_evaluating("p", engine="old")], []),
+    "it has a result": ({"runner": "p"}, [pod_evaluating("p", passed=0)], [(None, 0)]),
+    "the first result stands": ({"passed": 1}, [pod_evaluating("p", passed=0)], [(None, 1)]),
+}
+
+
+@pytest.mark.parametrize(("stored", "pods", "expected"), RUNS.values(), ids=RUNS)
+def test_one_pod_runs_the_cases_for_all(stored, pods, expected):
+    run = EvaluationRun(version=WITH_CASES.id, engine="e", **stored)
+    catalog = Catalog().updated(Policy(), {KEY: Entry(candidate=WITH_CASES, evaluations=[run])})
+    selected = {KEY: SelectedSchema(AdmittedSpec(WITH_CASES, []), WARMING)}
+
+    planned = next_catalog(catalog, Policy(), selected, [], None, Evaluations(pods, {"e"}))
+
+    assert [(each.runner, each.passed) for each in planned.entries[KEY].evaluations] == expected

@@ -1,7 +1,9 @@
+from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 
 import pytest
 
+from spyreform.report import PodReport
 from spyreform_operator.deployments.health import Workload, health, rollout_failure
 from spyreform_operator.deployments.replicas import Replica
 
@@ -46,6 +48,43 @@ def test_a_rollout_is_not_over_until_the_deployment_says_so(lag):
 
 def test_a_stale_deployment_status_does_not_hide_an_unready_pod():
     assert outcome(waiting("PodInitializing"), DONE).reason == "StartingPods"
+
+
+def test_a_deployment_that_wants_no_replica_is_ready():
+    scaled_down = {
+        "metadata": {"generation": 1},
+        "spec": {"replicas": 0},
+        "status": {"observedGeneration": 1},
+    }
+
+    result = health(Workload(scaled_down, [], CREATED))
+
+    assert (result.type, result.reason) == ("Ready", "ScaledToZero")
+
+
+@pytest.mark.parametrize(
+    ("phase", "type"),
+    [
+        ("StartingEngine", "Reconciling"),
+        ("Warming", "Reconciling"),
+        ("WrongModel", "Stalled"),
+        ("SchemaLost", "Stalled"),
+    ],
+)
+def test_a_sidecars_phase_is_the_reason_and_a_failed_one_stalls(phase, type):
+    pods = workload(READY, DONE)
+    reporting = replace(pods.replicas[0], report=PodReport(phase=phase, message="Why."))
+
+    result = health(replace(pods, replicas=[reporting]))
+
+    assert (result.type, result.reason, result.message) == (type, phase, "Pod p: Why.")
+
+
+@pytest.mark.parametrize(("observed", "reason"), [(1, "PodsRefused"), (0, "RollingOut")])
+def test_refused_pods_count_only_for_the_current_spec(observed, reason):
+    refusal = {"type": "ReplicaFailure", "status": "True", "message": "Over quota."}
+
+    assert outcome(READY, {"observedGeneration": observed, "conditions": [refusal]}).reason == reason
 
 
 def test_a_missing_card_and_a_missing_scheduler_are_told_apart():

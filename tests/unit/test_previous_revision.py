@@ -14,7 +14,7 @@ SCHEMA = StructuredSchema.model_validate(
     ("served", "free"), [("", ""), ("a", "a"), ("abc", "bc"), ("abccc", "bc"), ("abcb", "bc")]
 )
 def test_only_the_revision_just_before_the_serving_one_is_free(served, free):
-    history = History(client=None)
+    history = History(client=None, on_restored=lambda _: None)
     for number, revision in enumerate(served, start=1):
         metadata = {
             "name": f"triage-{number}",

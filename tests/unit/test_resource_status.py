@@ -6,13 +6,14 @@ import pytest
 
 from spyreform.api.deployment import SchemaCounts, SpyreModelDeployment
 from spyreform.api.schema import DeploymentVerdict, StructuredSchema
-from spyreform.catalog import SchemaVersion
+from spyreform.catalog import Catalog, SchemaVersion
 from spyreform.constraint import Constraint
 from spyreform.definition import Definition
 from spyreform.findings import Finding
 from spyreform.report import PodReport
 from spyreform_operator.conditions import Reason, ready, timestamp
 from spyreform_operator.deployments.availability import GRACE, is_down
+from spyreform_operator.deployments.publisher import Publication
 from spyreform_operator.deployments.replicas import Replica
 from spyreform_operator.deployments.status import ReconcileState, deployment_status
 from spyreform_operator.schemas.admission import AdmittedSpec, RefusedSpec
@@ -111,7 +112,10 @@ def test_schemas_count_as_serving_only_while_a_replica_is_ready(ready, serving):
     verdicts = {state: verdict(state) for state in ("Serving", "Warming", "Rejected")}
 
     status = deployment_status(
-        owner(), SERVING, ReconcileState([replica(ready=ready)], verdicts=verdicts), NOW
+        owner(),
+        SERVING,
+        ReconcileState([replica(ready=ready)], publication=Publication(Catalog(), verdicts)),
+        NOW,
     )
 
     assert status.schemas == SchemaCounts(selected=3, serving=serving, rejected=1)

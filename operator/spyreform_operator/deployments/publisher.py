@@ -20,7 +20,7 @@ from spyreform_operator.deployments.children import ChildObjects
 from spyreform_operator.deployments.evaluations import Evaluations
 from spyreform_operator.deployments.quotas import within_quotas
 from spyreform_operator.deployments.replicas import Replica
-from spyreform_operator.deployments.token_trust import TokenTrustSource
+from spyreform_operator.deployments.token_trust import TokenTrustSource, signing_keys_condition
 from spyreform_operator.deployments.transition import Transition
 from spyreform_operator.deployments.volume_refresh import VolumeRefresher
 from spyreform_operator.kube.resources import CONFIG_MAPS
@@ -29,9 +29,12 @@ from spyreform_operator.schemas.verdicts import generation_of
 
 
 class Publication(NamedTuple):
+    catalog: Catalog
     verdicts: dict[str, DeploymentVerdict]
-    blocked: ActiveCondition | None
+    blocked: ActiveCondition | None = None
     """What has been held back, because it would stop a schema."""
+    signing_keys: ActiveCondition | None = None
+    """What is wrong with the signing keys, if the deployment takes tokens."""
 
 
 class CatalogPublisher:
@@ -50,7 +53,7 @@ class CatalogPublisher:
         *,
         routed: bool,
     ) -> Publication:
-        """`routed`: the Service leads to some replica. Until then, no schema can be called."""
+        """`routed` says that the Service leads to some replica. Until it does, no schema turns Ready."""
         cache = self._context.cache
         stored = self.catalog.reread(files_in(cache.children_of(owner, CONFIG_MAPS)))
         schemas = {schema.metadata.key: schema for schema in cache.schemas_of(owner)}
@@ -81,7 +84,8 @@ class CatalogPublisher:
         for key, schema in schemas.items():
             if verdicts[key] != selected[key].verdict:
                 self._context.enqueue_schema(key_of(schema))
-        return Publication(verdicts, tenants_cut_off(cut_off) if cut_off else blocked)
+        keys = signing_keys_condition(access.tokens, self._context.issuer.problem)
+        return Publication(catalog, verdicts, tenants_cut_off(cut_off) if cut_off else blocked, keys)
 
     def is_catching_up(self, report: PodReport) -> bool:
         """Whether this pod has yet to read, warm or evaluate something."""

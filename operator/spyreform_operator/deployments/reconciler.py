@@ -12,11 +12,10 @@ from spyreform_operator.deployments.availability import unavailable_for
 from spyreform_operator.deployments.children import ChildObjects, NameConflictError
 from spyreform_operator.deployments.exposure import Exposure
 from spyreform_operator.deployments.health import Workload, health
-from spyreform_operator.deployments.publisher import CatalogPublisher
+from spyreform_operator.deployments.publisher import CatalogPublisher, Publication
 from spyreform_operator.deployments.replicas import poll_replicas
 from spyreform_operator.deployments.rollout import RolloutPlanner, observe_rollout
 from spyreform_operator.deployments.status import ReconcileState, deployment_status
-from spyreform_operator.deployments.token_trust import signing_keys_condition
 from spyreform_operator.deployments.transition import Transition
 from spyreform_operator.kube.client import KubeApiError
 from spyreform_operator.kube.resources import DEPLOYMENTS, DISRUPTION_BUDGETS, JOBS, NETWORK_POLICIES
@@ -69,29 +68,28 @@ class DeploymentReconciler:
         transition = Transition.of(owner.spec, stored, state.replicas)
 
         # The catalog comes first: a new pod must find it, and a refused spec must not hold schemas up.
-        state.verdicts, blocked = await self._publisher.publish(
-            owner, state.replicas, transition, routed=routed
-        )
-        state.policy, access = self._publisher.catalog.policy, self._publisher.catalog.access
-        state.signing_keys = signing_keys_condition(
-            access.tokens if access else None, self._context.issuer.problem
-        )
+        publication = await self._publisher.publish(owner, state.replicas, transition, routed=routed)
+        state.publication, blocked = publication, publication.blocked
         route = None if transition.lacks_identity else exposure(owner)
         # Before the pods are changed, since the new ones may let anyone in.
         await self._exposure.prune(owner, keep=route)
         state.is_public = route is not None and await self._exposure.is_safe(owner, route)
-        outcome = await self._run_workload(owner, stored, state)
+        outcome = await self._run_workload(owner, stored, publication, state)
         if route and state.is_public and state.deployment:
             unexposed = await self._exposure.apply(owner, route)
             blocked = blocked or unexposed
         return outcome if outcome.type == "Stalled" else blocked or outcome
 
     async def _run_workload(
-        self, owner: SpyreModelDeployment, stored: Rendering | None, state: ReconcileState
+        self,
+        owner: SpyreModelDeployment,
+        stored: Rendering | None,
+        publication: Publication,
+        state: ReconcileState,
     ) -> ActiveCondition:
         # A name conflict must stop the reconcile before any other part of the workload is written.
         await self._children.find(owner, DEPLOYMENTS, owner.metadata.name)
-        planner = RolloutPlanner(self._context, self._children, owner, self._publisher.catalog, state)
+        planner = RolloutPlanner(self._context, self._children, owner, publication, state)
         try:
             choice = await planner.choose(stored)
             if isinstance(choice, Rendering):

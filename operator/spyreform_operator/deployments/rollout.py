@@ -4,7 +4,6 @@ from dataclasses import dataclass, replace
 from datetime import timedelta
 
 from spyreform.api.deployment import SpyreModelDeployment, SpyreModelDeploymentSpec
-from spyreform.catalog import Catalog
 from spyreform.engine.support import refusal
 from spyreform.preflight import PreflightRequest
 from spyreform_operator.builders import workload
@@ -23,6 +22,7 @@ from spyreform_operator.deployments.preflight import (
     next_step,
     preflight_request,
 )
+from spyreform_operator.deployments.publisher import Publication
 from spyreform_operator.deployments.status import ReconcileState
 from spyreform_operator.kube.events import last_warning, sandbox_problem
 from spyreform_operator.kube.resources import DEPLOYMENTS, JOBS, Object
@@ -78,7 +78,7 @@ class RolloutPlanner:
     context: ReconcileContext
     children: ChildObjects
     owner: SpyreModelDeployment
-    catalog: Catalog
+    publication: Publication
     state: ReconcileState
 
     async def choose(self, stored: Rendering | None) -> Rendering | ActiveCondition:
@@ -93,7 +93,11 @@ class RolloutPlanner:
         if refused := refusal(spec):
             return stalled(refused.reason, refused.message)
         # New pods would turn every token away.
-        if spec.tenants.service_accounts and (keys := self.state.signing_keys) and keys.type == "Stalled":
+        if (
+            spec.tenants.service_accounts
+            and (keys := self.publication.signing_keys)
+            and keys.type == "Stalled"
+        ):
             return keys
         if isinstance(choice := next_rendering(spec, stored, fresh), ActiveCondition):
             return choice
@@ -125,7 +129,7 @@ class RolloutPlanner:
         owner, state = self.owner, self.state
         if not owner.spec.rollout.preflight:
             return None
-        wanted = preflight_request(owner, self.catalog, state.verdicts or {})
+        wanted = preflight_request(owner, self.publication.catalog, self.publication.verdicts)
         jobs = self.context.cache.children_of(owner, JOBS)
         state.jobs = [job for job in jobs if tries_settings(job, fresh, wanted)]
         match step := next_step(wanted, [await self._job_state(job) for job in state.jobs]):

@@ -1,7 +1,7 @@
 """Decides a SpyreModelDeployment's status."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 
@@ -19,6 +19,7 @@ from spyreform_operator.conditions import ActiveCondition, Reason, conditions
 from spyreform_operator.deployments.availability import unavailable
 from spyreform_operator.deployments.endpoint import cluster_url
 from spyreform_operator.deployments.health import unreachable_sidecars
+from spyreform_operator.deployments.publisher import Publication
 from spyreform_operator.deployments.replicas import Replica
 from spyreform_operator.kube.resources import Object
 from spyreform_operator.labels import selector
@@ -30,16 +31,13 @@ class ReconcileState:
 
     replicas: Sequence[Replica]
     deployment: Object = field(default_factory=dict)
-    verdicts: Mapping[str, DeploymentVerdict] | None = None
-    policy: Policy | None = None
-    """The policy that the pods have been given."""
+    publication: Publication | None = None
+    """None until the catalog has been written."""
     jobs: Sequence[Object] = ()
     outdated: Rendering | None = None
     """The rendering that is kept, if this operator would render another."""
     serving: Rendering | None = None
     """The last rendering that had a ready pod, or else the one that is rolling out."""
-    signing_keys: ActiveCondition | None = None
-    """What is wrong with the signing keys, if the deployment takes tokens."""
     health: ActiveCondition | None = None
     """The state of the running pods, which is known even while an edit is held back."""
     external_url: str | None = None
@@ -50,7 +48,7 @@ class ReconcileState:
 def deployment_status(
     owner: SpyreModelDeployment, outcome: ActiveCondition, state: ReconcileState, now: datetime
 ) -> SpyreModelDeploymentStatus:
-    metadata, previous = owner.metadata, owner.status
+    metadata, previous, published = owner.metadata, owner.status, state.publication
     advice, ready = _advice(owner.spec, state), sum(replica.ready for replica in state.replicas)
     if owner.spec.replicas and not ready:
         advice.append(unavailable(owner, state.health.message if state.health else "", now))
@@ -68,16 +66,16 @@ def deployment_status(
         external_url=state.external_url,
         model=state.serving.served_name if state.serving else previous.model,
         backend=backend_of(state.serving.template) if state.serving else previous.backend,
-        disable_fallback=state.policy.disable_fallback if state.policy else previous.disable_fallback,
+        disable_fallback=(published.catalog.policy if published else previous).disable_fallback,
         versions=found[-1] if found else previous.versions,
-        schemas=previous.schemas if state.verdicts is None else _counts(state.verdicts.values(), ready),
+        schemas=_counts(published.verdicts.values(), ready) if published else previous.schemas,
     )
 
 
 def _advice(spec: SpyreModelDeploymentSpec, state: ReconcileState) -> list[ActiveCondition]:
     advice = unreachable_sidecars(state.replicas)
-    if state.signing_keys and state.signing_keys.type != "Stalled":
-        advice.append(state.signing_keys)
+    if state.publication and (keys := state.publication.signing_keys) and keys.type != "Stalled":
+        advice.append(keys)
     if state.outdated:
         advice.append(_update_available(state.outdated))
     if spec.schemas.namespace_selector is not None and not state.may_have_tenants:

@@ -68,11 +68,11 @@ class RevisionRecord(NamedTuple):
 
 
 class History:
-    def __init__(self, client: KubeClient) -> None:
+    def __init__(self, client: KubeClient, on_restored: Callable[[Key], None]) -> None:
+        """`on_restored` gets a schema's key when a record turns up that the operator has not written."""
         self.store = Store(CONTROLLER_REVISIONS, RevisionRecord.of, SCHEMA_LABEL)
         self.store.on_change = self._index
-        self.on_restored: Callable[[Key], None] = lambda key: None
-        """Called with a schema's key when a record turns up that the operator has not written."""
+        self._on_restored = on_restored
         self._client = client
         self._by_schema: dict[Key, set[RevisionRecord]] = {}
         self._written: set[Key] = set()
@@ -190,7 +190,7 @@ class History:
         if new:
             self._by_schema.setdefault(new.schema_key, set()).add(new)
             if not old and key not in self._written:
-                self.on_restored(new.schema_key)
+                self._on_restored(new.schema_key)
             self._written.discard(key)
 
 
