@@ -9,7 +9,7 @@ from spyreform.api.schema import StructuredSchema
 from spyreform_operator.builders.pod import takes_tokens
 from spyreform_operator.kube import resources
 from spyreform_operator.kube.pods import has_ended
-from spyreform_operator.kube.resources import Key, Object, Resource
+from spyreform_operator.kube.resources import Key, Object
 from spyreform_operator.kube.store import Store
 from spyreform_operator.labels import DEPLOYMENT_LABEL, MANAGER, MANAGER_LABEL, selector_labels
 
@@ -103,10 +103,6 @@ class ClusterCache:
     def pods_of_job(self, job: Object) -> list[Object]:
         nearby = self.pods.within(job["metadata"]["namespace"])
         return sorted((pod for pod in nearby if job["metadata"]["uid"] in _owner_uids(pod)), key=Key.of)
-
-    def children_of(self, deployment: SpyreModelDeployment, resource: Resource) -> list[Object]:
-        nearby = self.children[resource].within(deployment.metadata.namespace)
-        return [child for child in nearby if owns(deployment, child)]
 
     def _reaches(self, deployment: SpyreModelDeployment, namespace: str) -> bool:
         if namespace == deployment.metadata.namespace:

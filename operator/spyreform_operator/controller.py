@@ -114,7 +114,7 @@ class Controller:
             return None
         uid = deployment.metadata.uid
         if uid not in self._reconcilers:
-            self._reconcilers[uid] = DeploymentReconciler(self._context)
+            self._reconcilers[uid] = DeploymentReconciler(self._context, deployment)
         return await self._reconcilers[uid].reconcile(deployment)
 
     def _schema_changed(self, key: Key, old: StructuredSchema | None, new: StructuredSchema | None) -> None:

@@ -18,56 +18,61 @@ class NameConflictError(Exception):
 class ChildObjects:
     """The objects that one deployment owns."""
 
-    def __init__(self, client: KubeClient, cache: ClusterCache) -> None:
+    def __init__(self, client: KubeClient, cache: ClusterCache, owner: SpyreModelDeployment) -> None:
         self._client = client
         self._cache = cache
+        self._owner = owner  # Only for its name and UID, which no edit changes.
         # The API server defaults and normalizes fields, so we compare with the result of the last apply.
         self._applied: dict[tuple[Resource, str], tuple[str, str]] = {}
 
-    async def adopt_restored(self, owner: SpyreModelDeployment) -> bool:
+    def cached(self, resource: Resource) -> list[Object]:
+        nearby = self._cache.children[resource].within(self._owner.metadata.namespace)
+        return [child for child in nearby if owns(self._owner, child)]
+
+    async def adopt_restored(self) -> bool:
         """Takes over the objects that a restore has brought back. Returns whether the Deployment was one."""
         restored = [
             (resource, child)
             for resource, store in self._cache.children.items()
-            for child in store.within(owner.metadata.namespace)
-            if not owns(owner, child) and may_adopt(owner, child)
+            for child in store.within(self._owner.metadata.namespace)
+            if not owns(self._owner, child) and may_adopt(self._owner, child)
         ]
-        adopted = [resource for resource, child in restored if await self._adopt(owner, resource, child)]
+        adopted = [resource for resource, child in restored if await self._adopt(resource, child)]
         return DEPLOYMENTS in adopted
 
-    async def find(self, owner: SpyreModelDeployment, resource: Resource, name: str) -> Object | None:
+    async def find(self, resource: Resource, name: str) -> Object | None:
         """Raises NameConflictError if the name is taken by an object that is someone else's."""
-        key = Key(owner.metadata.namespace, name)
+        key = Key(self._owner.metadata.namespace, name)
         # Watches show only what has our label.
         store = self._cache.children.get(resource)
         live = (store and store.get(key)) or await self._client.get(resource, key)
-        if live and not owns(owner, live):
-            if may_adopt(owner, live):
-                return await self._adopt(owner, resource, live)
+        if live and not owns(self._owner, live):
+            if may_adopt(self._owner, live):
+                return await self._adopt(resource, live)
             raise NameConflictError(
                 f"A {resource.kind} named {name} exists and is not this deployment's."
                 " Delete it, or give the deployment another name."
             )
         return live
 
-    async def apply(self, owner: SpyreModelDeployment, desired: Object) -> Object:
+    async def apply(self, desired: Object) -> Object:
         resource, name = Resource.of(desired), desired["metadata"]["name"]
-        live = await self.find(owner, resource, name)
+        live = await self.find(resource, name)
         if live and self._applied.get((resource, name)) == (_fingerprint(desired), _fingerprint(live)):
             return live
         live = self._observed(resource, await self._client.apply(resource, desired))
         self._applied[resource, name] = (_fingerprint(desired), _fingerprint(live))
         return live
 
-    async def prune(self, owner: SpyreModelDeployment, resource: Resource, keep: Sequence[Object]) -> None:
+    async def prune(self, resource: Resource, keep: Sequence[Object]) -> None:
         wanted = set(map(Key.of, keep))
-        for child in self._cache.children_of(owner, resource):
+        for child in self.cached(resource):
             if (key := Key.of(child)) not in wanted:
                 await self._client.delete(resource, key, child["metadata"]["uid"])
                 self._applied.pop((resource, key.name), None)
 
-    async def _adopt(self, owner: SpyreModelDeployment, resource: Resource, child: Object) -> Object | None:
-        adopted = await self._client.adopt(resource, child, owner_references(owner))
+    async def _adopt(self, resource: Resource, child: Object) -> Object | None:
+        adopted = await self._client.adopt(resource, child, owner_references(self._owner))
         return adopted and self._observed(resource, adopted)
 
     def _observed(self, resource: Resource, live: Object) -> Object:

@@ -41,7 +41,7 @@ class Exposure:
         resource = Resource.of(route)
         self._may_exist.add(resource)
         try:
-            problem = _rejection(await self._children.apply(owner, route))
+            problem = _rejection(await self._children.apply(route))
         except KubeApiError as error:
             if error.namespace_deleted or not (error.invalid or error.status in (403, 404)):
                 raise

@@ -54,9 +54,8 @@ class CatalogPublisher:
         routed: bool,
     ) -> Publication:
         """`routed` says that the Service leads to some replica. Until it does, no schema turns Ready."""
-        cache = self._context.cache
-        stored = self.catalog.reread(files_in(cache.children_of(owner, CONFIG_MAPS)))
-        schemas = {schema.metadata.key: schema for schema in cache.schemas_of(owner)}
+        stored = self.catalog.reread(files_in(self._children.cached(CONFIG_MAPS)))
+        schemas = {schema.metadata.key: schema for schema in self._context.cache.schemas_of(owner)}
         selected = {
             key: await self._select(owner, schema, stored, transition) for key, schema in schemas.items()
         }
@@ -150,6 +149,6 @@ class CatalogPublisher:
     async def _write(self, owner: SpyreModelDeployment, catalog: Catalog) -> None:
         config_maps = [config_map(owner, file, content) for file, content in catalog.files.items()]
         for each in config_maps:
-            await self._children.apply(owner, each)
-        await self._children.prune(owner, CONFIG_MAPS, keep=config_maps)
+            await self._children.apply(each)
+        await self._children.prune(CONFIG_MAPS, keep=config_maps)
         self.catalog = catalog

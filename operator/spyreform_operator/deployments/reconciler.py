@@ -29,9 +29,9 @@ SETTLED_POLL_SECONDS = 60.0
 class DeploymentReconciler:
     """One for each deployment. What it remembers only saves work: a new one reaches the same result."""
 
-    def __init__(self, context: ReconcileContext) -> None:
+    def __init__(self, context: ReconcileContext, owner: SpyreModelDeployment) -> None:
         self._context = context
-        self._children = ChildObjects(context.client, context.cache)
+        self._children = ChildObjects(context.client, context.cache, owner)
         self._publisher = CatalogPublisher(context, self._children)
         self._exposure = Exposure(context.client, self._children)
         self._status_writer = context.deployment_status_writer
@@ -55,15 +55,14 @@ class DeploymentReconciler:
         return self._poll_interval(outcome, state)
 
     async def _converge(self, owner: SpyreModelDeployment, state: ReconcileState) -> ActiveCondition:
-        cache = self._context.cache
-        adopted = await self._children.adopt_restored(owner)
-        state.deployment = next(iter(cache.children_of(owner, DEPLOYMENTS)), {})
+        adopted = await self._children.adopt_restored()
+        state.deployment = next(iter(self._children.cached(DEPLOYMENTS)), {})
         routed = state.deployment.get("status", {}).get("availableReplicas", 0) > 0
-        holders = [state.deployment, *cache.children_of(owner, DISRUPTION_BUDGETS)]
+        holders = [state.deployment, *self._children.cached(DISRUPTION_BUDGETS)]
         stored = next(filter(None, map(Rendering.stored, holders)), None)
         if stored and adopted:
             # A later apply can remove only the fields that we have applied, so claim the restored ones.
-            state.deployment = await self._children.apply(owner, workload.deployment(owner, stored))
+            state.deployment = await self._children.apply(workload.deployment(owner, stored))
         stored = stored and observe_rollout(stored, owner, _workload(owner, stored, state))
         transition = Transition.of(owner.spec, stored, state.replicas)
 
@@ -88,7 +87,7 @@ class DeploymentReconciler:
         state: ReconcileState,
     ) -> ActiveCondition:
         # A name conflict must stop the reconcile before any other part of the workload is written.
-        await self._children.find(owner, DEPLOYMENTS, owner.metadata.name)
+        await self._children.find(DEPLOYMENTS, owner.metadata.name)
         planner = RolloutPlanner(self._context, self._children, owner, publication, state)
         try:
             choice = await planner.choose(stored)
@@ -101,7 +100,7 @@ class DeploymentReconciler:
         # While an edit is held back, the pods as they were still scale, and drift is still corrected.
         if stored and isinstance(choice, ActiveCondition):
             await self._apply(owner, stored, state)
-        await self._children.prune(owner, JOBS, keep=state.jobs)
+        await self._children.prune(JOBS, keep=state.jobs)
         if isinstance(choice, ActiveCondition):
             state.health = health(_workload(owner, stored, state)) if stored else None
             return choice
@@ -113,11 +112,11 @@ class DeploymentReconciler:
 
     async def _apply(self, owner: SpyreModelDeployment, rendering: Rendering, state: ReconcileState) -> None:
         await self._restrict_network(owner, is_public=state.is_public)
-        await self._children.apply(owner, workload.service(owner))
-        await self._children.find(owner, DISRUPTION_BUDGETS, owner.metadata.name)
-        state.deployment = await self._children.apply(owner, workload.deployment(owner, rendering))
+        await self._children.apply(workload.service(owner))
+        await self._children.find(DISRUPTION_BUDGETS, owner.metadata.name)
+        state.deployment = await self._children.apply(workload.deployment(owner, rendering))
         # Last, so that its copy of the rendering is one that the API server has taken.
-        await self._children.apply(owner, workload.disruption_budget(owner, rendering))
+        await self._children.apply(workload.disruption_budget(owner, rendering))
         state.serving = rendering.last_proven or rendering
 
     async def _restrict_network(self, owner: SpyreModelDeployment, *, is_public: bool) -> None:
@@ -126,9 +125,9 @@ class DeploymentReconciler:
             serves_others = access is not None and len(access.namespaces) > 1
             has_tenants = serves_others or self._context.cache.may_have_tenants(owner)
             policy = workload.network_policy(owner, peers, has_tenants=has_tenants, is_public=is_public)
-            await self._children.apply(owner, policy)
+            await self._children.apply(policy)
         else:
-            await self._children.prune(owner, NETWORK_POLICIES, keep=[])
+            await self._children.prune(NETWORK_POLICIES, keep=[])
 
     async def _announce_restart(self, owner: SpyreModelDeployment, changed: list[str]) -> None:
         fields = ", ".join(f"spec.{each}" for each in changed)

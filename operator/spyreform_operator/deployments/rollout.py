@@ -130,8 +130,7 @@ class RolloutPlanner:
         if not owner.spec.rollout.preflight:
             return None
         wanted = preflight_request(owner, self.publication.catalog, self.publication.verdicts)
-        jobs = self.context.cache.children_of(owner, JOBS)
-        state.jobs = [job for job in jobs if tries_settings(job, fresh, wanted)]
+        state.jobs = [job for job in self.children.cached(JOBS) if tries_settings(job, fresh, wanted)]
         match step := next_step(wanted, [await self._job_state(job) for job in state.jobs]):
             case PreflightPassed():
                 return None
@@ -143,7 +142,7 @@ class RolloutPlanner:
             case PreflightRequest():
                 # So that a refused field is named in the Deployment, where its author put it.
                 await self.context.client.dry_run(DEPLOYMENTS, workload.deployment(owner, fresh))
-                job = await self.children.apply(owner, preflight_job(owner, stored, fresh, step))
+                job = await self.children.apply(preflight_job(owner, stored, fresh, step))
                 state.jobs = [*state.jobs, job]
                 return in_progress(job)
 
