@@ -3,21 +3,19 @@
 import asyncio
 import logging
 import time
-from collections.abc import Awaitable, Callable
 from typing import NoReturn
 
 import aiohttp
 
 from spyreform.api.deployment import Backend
 from spyreform.findings import Finding, FindingCode, error
-from spyreform_sidecar.analysis.pool import AnalyzerPool, CompilerUnavailable
+from spyreform_sidecar.analysis.pool import CompilerUnavailable
 from spyreform_sidecar.engine.client import EngineError
-from spyreform_sidecar.engine.traffic import Traffic
-from spyreform_sidecar.engine.warming import SLOW_SECONDS, Warmer
+from spyreform_sidecar.engine.warming import SLOW_SECONDS
+from spyreform_sidecar.gateway.app import Gateway
 from spyreform_sidecar.readiness.crash_tracker import MAX_CRASHES, CrashTracker
 from spyreform_sidecar.readiness.schedule import Job, Schedule
-from spyreform_sidecar.schema_table import ServedSchema
-from spyreform_sidecar.settings import Timing
+from spyreform_sidecar.services import Services
 
 logger = logging.getLogger(__name__)
 
@@ -33,19 +31,10 @@ _QUARANTINED = error(
 
 
 class JobRunner:
-    def __init__(
-        self,
-        schedule: Schedule,
-        analyzer: AnalyzerPool,
-        warmer: Warmer,
-        prepare_gateway: Callable[[str, ServedSchema], Awaitable[None]],
-        timing: Timing,
-    ) -> None:
+    def __init__(self, schedule: Schedule, services: Services, gateway: Gateway) -> None:
         self._schedule = schedule
-        self._analyzer = analyzer
-        self._warmer = warmer
-        self._prepare_gateway = prepare_gateway
-        self._timing = timing
+        self._services = services
+        self._gateway = gateway
         self._crashes = CrashTracker()
         self._busy_tenants: set[str] = set()
 
@@ -58,7 +47,7 @@ class JobRunner:
                 await self._analyze(job)
             except CompilerUnavailable as failure:
                 logger.warning("The compiler is unavailable", extra={"cause": str(failure)})
-                await asyncio.sleep(self._timing.retry)
+                await asyncio.sleep(self._services.timing.retry)
             self._busy_tenants.remove(job.tenant)
 
     async def warm(self, job: Job, backend: Backend) -> None:
@@ -70,17 +59,18 @@ class JobRunner:
         assert job.verdict.engine
         began = time.monotonic()
         try:
-            await self._warmer.warm(job.key, job.verdict.engine, job.verdict.compile_seconds)
+            await self._services.warmer.warm(job.key, job.verdict.engine, job.verdict.compile_seconds)
         except aiohttp.ClientConnectorError:
-            await asyncio.sleep(self._timing.retry)
+            await asyncio.sleep(self._services.timing.retry)
         except EngineError as failure:
             await self._warming_failed(job, failure)
         else:
             await self._serve(job, time.monotonic() - began)
             logger.info("Warmed a schema", extra=_log_fields(job))
 
-    def record_crash(self, traffic: Traffic, since: float) -> None:
+    def record_crash(self, since: float) -> None:
         """Counts the crash against each schema in flight, and quarantines the cause once it is clear."""
+        traffic = self._services.engine.traffic
         keys = traffic.seen_since(since)
         jobs = [self._schedule.in_use(key) for key in keys if key]
         in_flight = {f"{job.key}@{job.version.id}": job for job in jobs if job}
@@ -93,7 +83,8 @@ class JobRunner:
     async def _analyze(self, job: Job) -> None:
         if self._schedule.is_within_quota(job):
             began = time.monotonic()
-            verdict = await self._analyzer.verdict(job.version.definition, self._schedule.policy_for(job))
+            policy = self._schedule.policy_for(job)
+            verdict = await self._services.analyzer.verdict(job.version.definition, policy)
             self._schedule.analyzed(job, verdict, time.monotonic() - began)
         else:
             self._schedule.refuse_over_quota(job)
@@ -105,7 +96,7 @@ class JobRunner:
         served = self._schedule.warmed(job, warm_seconds)
         # A quick schema's validator is built in no time, and thousands of idle ones would only take memory.
         if served.compile_seconds > SLOW_SECONDS:
-            await self._prepare_gateway(job.key, served)
+            await self._gateway.prepare(job.key, served)
 
     async def _warming_failed(self, job: Job, failure: EngineError) -> None:
         job.engine_failures += 1
@@ -116,7 +107,7 @@ class JobRunner:
             self._reject(job, _QUARANTINED)
         else:
             logger.warning("A warm-up failed", extra=_log_fields(job) | {"cause": str(failure)})
-            await asyncio.sleep(self._timing.retry)
+            await asyncio.sleep(self._services.timing.retry)
 
     def _reject(self, job: Job, finding: Finding) -> None:
         self._schedule.reject(job, finding)

@@ -72,9 +72,7 @@ class Lifecycle:
         self._pins = pins
         self._weights = weights
         self._schedule = Schedule(services.table, identity)
-        self._jobs = JobRunner(
-            self._schedule, services.analyzer, services.warmer, gateway.prepare, self._timing
-        )
+        self._jobs = JobRunner(self._schedule, services, gateway)
         self._evaluator = Evaluator(self._schedule, services, gateway)
         self._newest_catalog = self._schedule.catalog
         self._build: Build | None = None
@@ -113,7 +111,7 @@ class Lifecycle:
                 if self._startup is Startup.FIRST_TRY:
                     self._startup = Startup.AFTER_CRASH
                 since = self._hung_since or time.monotonic() - self._timing.crash_notice
-                self._jobs.record_crash(self._engine.traffic, since)
+                self._jobs.record_crash(since)
                 serving.cancel()
                 self._schedule.engine_stopped()
 
