@@ -72,7 +72,7 @@ class ClusterCache:
         ]
 
     def tenants_of(self, deployment: SpyreModelDeployment) -> dict[str, str]:
-        """The UID of each namespace that it serves. Its own needs none, since it is deleted with that."""
+        """The UID of each namespace that it serves. Its own gets none, as it cannot outlive that one."""
         selected = {each.name: each.uid for each in self.namespaces if self._reaches(deployment, each.name)}
         return selected | {deployment.metadata.namespace: ""}
 

@@ -67,7 +67,7 @@ def next_verdicts(
             admission = RefusedSpec([CATALOG_FULL])
         verdict = next_verdict(schema.verdict, admission, [_report_on(key, catalog, pod) for pod in reports])
         results = (entry and evaluations.results(key, entry, verdict)) or None
-        # A catalog that was lost lacks a pending spec, whose result only status has.
+        # If the catalog was lost, a pending spec is not in it yet, and only status has its results.
         if results != verdict.evaluations and not isinstance(admission, PendingSpec):
             verdict = verdict.model_copy(update={"evaluations": results})
         verdicts[key] = verdict

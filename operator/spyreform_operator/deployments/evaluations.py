@@ -18,7 +18,7 @@ class Evaluations:
     def runs(
         self, key: str, versions: Sequence[SchemaVersion], stored: Entry, verdict: DeploymentVerdict
     ) -> list[EvaluationRun]:
-        """What the catalog is to say. Status fills in for a catalog that was lost."""
+        """For the catalog's entry. If the catalog was lost, the results come from the schema's status."""
         runs = [
             self._next(key, stored.evaluation(version.id, engine), verdict)
             for version in versions
@@ -28,7 +28,7 @@ class Evaluations:
         return [run for run in runs if run.runner or run.passed is not None]
 
     def results(self, key: str, entry: Entry, verdict: DeploymentVerdict) -> list[EvaluationResult]:
-        """What status is to say: the catalog's counts, with the cases that failed."""
+        """For the schema's status: the catalog's counts, with the cases that failed."""
         results = []
         for run in entry.evaluations:
             if run.passed is None:

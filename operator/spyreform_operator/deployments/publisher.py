@@ -104,7 +104,7 @@ class CatalogPublisher:
         known = None
         match admission:
             case PendingSpec():
-                # One that was served from a lost shard cannot wait: the pods would drop it.
+                # If its shard was lost, the pods would drop it while the decision is pending.
                 inherits = is_new and bool(verdict.serving_revision)
             case AdmittedSpec(version):
                 inherits, known = is_new, version.id
@@ -115,7 +115,7 @@ class CatalogPublisher:
         return SelectedSchema(admission, verdict, inherited, may_break(owner, key))
 
     def _cut_off(self, owner: SpyreModelDeployment, stored: Catalog) -> dict[str, SelectedSchema]:
-        """The schemas that only the chart's values take away. They stay as they are."""
+        """The served schemas that the spec selects and the chart's values exclude. They are kept as is."""
         namespace, name = key_of(owner)
         serving = DeploymentVerdict(
             namespace=namespace, name=name, uid=owner.metadata.uid, state=SchemaState.SERVING

@@ -92,12 +92,9 @@ class RolloutPlanner:
             self.state.outdated = stored
         if refused := refusal(spec):
             return stalled(refused.reason, refused.message)
-        # New pods would turn every token away.
-        if (
-            spec.tenants.service_accounts
-            and (keys := self.publication.signing_keys)
-            and keys.type == "Stalled"
-        ):
+        keys = self.publication.signing_keys
+        # Without signing keys, new pods would turn every token away.
+        if spec.tenants.service_accounts and keys and keys.type == "Stalled":
             return keys
         if isinstance(choice := next_rendering(spec, stored, fresh), ActiveCondition):
             return choice

@@ -47,7 +47,7 @@ class TokenTrustSource:
         cached = self._context.cache.namespaces.get(Key("", name))
         if cached or name != owner.metadata.namespace:
             return cached
-        # Without tenants, namespaces are not watched. Once is enough, as the deployment goes with its own.
+        # Without tenants, namespaces are not watched. One read is enough: a deployment cannot outlive it.
         if self._home is None and (body := await self._context.client.get(NAMESPACES, Key("", name))):
             self._home = CachedNamespace.of(body)
         return self._home

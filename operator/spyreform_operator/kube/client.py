@@ -67,7 +67,7 @@ class KubeClient:
             query["continue"] = rest
 
     async def document(self, path: str) -> Object:
-        """What is served at a path that is no resource's, in whichever kind of JSON."""
+        """Gets JSON of any media type from a path that is not a resource's."""
         return await self._call("GET", path, accept="*/*")
 
     async def probe(self, resource: Resource, namespace: str) -> None:
@@ -85,7 +85,7 @@ class KubeClient:
         return await self._call("PATCH", resource.path(*Key.of(body)), query, _as_yaml(body), _APPLY)
 
     async def set_status(self, resource: Resource, key: Key, uid: str, status: Object) -> Object | None:
-        """None if this very object is gone. An apply would ignore the UID, and land on its successor."""
+        """Returns None if the object with this UID is gone. An apply would write to its successor."""
         self._on_write(resource)
         patch = [
             {"op": "test", "path": "/metadata/uid", "value": uid},
@@ -101,9 +101,9 @@ class KubeClient:
         return await self._call("PATCH", resource.path(*key), query, patch, "application/merge-patch+json")
 
     async def adopt(self, resource: Resource, body: Object, owners: Sequence[Object]) -> Object | None:
-        """None if it is gone, as when the garbage collector came first.
+        """Sets the object's owners. Returns None if the garbage collector has deleted it first.
 
-        Also forgets who set each field. An apply could not remove one that a restore has set too.
+        It also resets the managed fields, or an apply could not remove a field that the restore has set too.
         """
         manager = {
             "manager": FIELD_MANAGER,

@@ -14,7 +14,7 @@ logger = logging.getLogger(__name__)
 DISCOVERY_PATH = "/.well-known/openid-configuration"
 # Not the document's `jwks_uri`, which may lead out of the cluster.
 KEYS_PATH = "/openid/v1/jwks"
-# They cannot be watched.
+# These two documents cannot be watched.
 POLL_SECONDS = 10
 
 

@@ -120,7 +120,7 @@ class Schedule:
         return next((job for job in self._jobs.get(key, []) if job.stage not in _REJECTED), None)
 
     def lost(self) -> list[Job]:
-        """The last try at each schema that the deployment serves, and that this pod has rejected."""
+        """For each schema that the deployment serves and this pod has rejected, the last job it tried."""
         return [
             self._jobs[key][-1]
             for key, entry in self.catalog.entries.items()
