@@ -9,7 +9,7 @@ from spyreform.api.schema import StructuredSchema
 from spyreform_operator.builders.pod import takes_tokens
 from spyreform_operator.kube import resources
 from spyreform_operator.kube.pods import has_ended
-from spyreform_operator.kube.resources import Key, Object, Resource
+from spyreform_operator.kube.resources import Key, Object
 from spyreform_operator.kube.store import Store
 from spyreform_operator.labels import DEPLOYMENT_LABEL, MANAGER, MANAGER_LABEL, selector_labels
 
@@ -38,7 +38,7 @@ class CachedNamespace(NamedTuple):
 
 
 class ClusterCache:
-    def __init__(self, multi_tenant_namespaces: Collection[str] = (), watched: Collection[str] = ()) -> None:
+    def __init__(self, multi_tenant_namespaces: Collection[str], watched: Collection[str]) -> None:
         self._watched = watched
         self._multi_tenant = multi_tenant_namespaces
         self.namespaces = Store(resources.NAMESPACES, CachedNamespace.of)
@@ -72,7 +72,7 @@ class ClusterCache:
         ]
 
     def tenants_of(self, deployment: SpyreModelDeployment) -> dict[str, str]:
-        """The UID of each namespace that it serves. Its own needs none, since it is deleted with that."""
+        """The UID of each namespace that it serves. Its own gets none, as it cannot outlive that one."""
         selected = {each.name: each.uid for each in self.namespaces if self._reaches(deployment, each.name)}
         return selected | {deployment.metadata.namespace: ""}
 
@@ -103,10 +103,6 @@ class ClusterCache:
     def pods_of_job(self, job: Object) -> list[Object]:
         nearby = self.pods.within(job["metadata"]["namespace"])
         return sorted((pod for pod in nearby if job["metadata"]["uid"] in _owner_uids(pod)), key=Key.of)
-
-    def children_of(self, deployment: SpyreModelDeployment, resource: Resource) -> list[Object]:
-        nearby = self.children[resource].within(deployment.metadata.namespace)
-        return [child for child in nearby if owns(deployment, child)]
 
     def _reaches(self, deployment: SpyreModelDeployment, namespace: str) -> bool:
         if namespace == deployment.metadata.namespace:

@@ -20,7 +20,7 @@ from spyreform_operator.deployments.children import ChildObjects
 from spyreform_operator.deployments.evaluations import Evaluations
 from spyreform_operator.deployments.quotas import within_quotas
 from spyreform_operator.deployments.replicas import Replica
-from spyreform_operator.deployments.token_trust import TokenTrustSource
+from spyreform_operator.deployments.token_trust import TokenTrustSource, signing_keys_condition
 from spyreform_operator.deployments.transition import Transition
 from spyreform_operator.deployments.volume_refresh import VolumeRefresher
 from spyreform_operator.kube.resources import CONFIG_MAPS
@@ -29,9 +29,12 @@ from spyreform_operator.schemas.verdicts import generation_of
 
 
 class Publication(NamedTuple):
+    catalog: Catalog
     verdicts: dict[str, DeploymentVerdict]
-    blocked: ActiveCondition | None
+    blocked: ActiveCondition | None = None
     """What has been held back, because it would stop a schema."""
+    signing_keys: ActiveCondition | None = None
+    """What is wrong with the signing keys, if the deployment takes tokens."""
 
 
 class CatalogPublisher:
@@ -50,10 +53,9 @@ class CatalogPublisher:
         *,
         routed: bool,
     ) -> Publication:
-        """`routed`: the Service leads to some replica. Until then, no schema can be called."""
-        cache = self._context.cache
-        stored = self.catalog.reread(files_in(cache.children_of(owner, CONFIG_MAPS)))
-        schemas = {schema.metadata.key: schema for schema in cache.schemas_of(owner)}
+        """`routed` says that the Service leads to some replica. Until it does, no schema turns Ready."""
+        stored = self.catalog.reread(files_in(self._children.cached(CONFIG_MAPS)))
+        schemas = {schema.metadata.key: schema for schema in self._context.cache.schemas_of(owner)}
         selected = {
             key: await self._select(owner, schema, stored, transition) for key, schema in schemas.items()
         }
@@ -81,7 +83,8 @@ class CatalogPublisher:
         for key, schema in schemas.items():
             if verdicts[key] != selected[key].verdict:
                 self._context.enqueue_schema(key_of(schema))
-        return Publication(verdicts, tenants_cut_off(cut_off) if cut_off else blocked)
+        keys = signing_keys_condition(access.tokens, self._context.issuer.problem)
+        return Publication(catalog, verdicts, tenants_cut_off(cut_off) if cut_off else blocked, keys)
 
     def is_catching_up(self, report: PodReport) -> bool:
         """Whether this pod has yet to read, warm or evaluate something."""
@@ -97,10 +100,11 @@ class CatalogPublisher:
         admission, is_new = self._context.admissions.of(schema), key not in stored.entries
         if is_new and transition.lacks_identity and schema.metadata.namespace != owner.metadata.namespace:
             return SelectedSchema(PendingSpec(), verdict, may_break=may_break(owner, key))
+        # Whether to look up the version that the schema was last served with, as its last good one.
         known = None
         match admission:
             case PendingSpec():
-                # One that was served from a lost shard cannot wait: the pods would drop it.
+                # If its shard was lost, the pods would drop it while the decision is pending.
                 inherits = is_new and bool(verdict.serving_revision)
             case AdmittedSpec(version):
                 inherits, known = is_new, version.id
@@ -111,7 +115,7 @@ class CatalogPublisher:
         return SelectedSchema(admission, verdict, inherited, may_break(owner, key))
 
     def _cut_off(self, owner: SpyreModelDeployment, stored: Catalog) -> dict[str, SelectedSchema]:
-        """The schemas that only the chart's values take away. They stay as they are."""
+        """The served schemas that the spec selects and the chart's values exclude. They are kept as is."""
         namespace, name = key_of(owner)
         serving = DeploymentVerdict(
             namespace=namespace, name=name, uid=owner.metadata.uid, state=SchemaState.SERVING
@@ -145,6 +149,6 @@ class CatalogPublisher:
     async def _write(self, owner: SpyreModelDeployment, catalog: Catalog) -> None:
         config_maps = [config_map(owner, file, content) for file, content in catalog.files.items()]
         for each in config_maps:
-            await self._children.apply(owner, each)
-        await self._children.prune(owner, CONFIG_MAPS, keep=config_maps)
+            await self._children.apply(each)
+        await self._children.prune(CONFIG_MAPS, keep=config_maps)
         self.catalog = catalog

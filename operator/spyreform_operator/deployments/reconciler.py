@@ -4,6 +4,7 @@ from datetime import UTC, datetime
 
 from spyreform.api.deployment import SpyreModelDeployment
 from spyreform_operator.builders import workload
+from spyreform_operator.builders.exposure import exposure
 from spyreform_operator.builders.rendering import Rendering
 from spyreform_operator.conditions import ActiveCondition, Reason, reconciling, stalled
 from spyreform_operator.context import ReconcileContext
@@ -11,11 +12,10 @@ from spyreform_operator.deployments.availability import unavailable_for
 from spyreform_operator.deployments.children import ChildObjects, NameConflictError
 from spyreform_operator.deployments.exposure import Exposure
 from spyreform_operator.deployments.health import Workload, health
-from spyreform_operator.deployments.publisher import CatalogPublisher
+from spyreform_operator.deployments.publisher import CatalogPublisher, Publication
 from spyreform_operator.deployments.replicas import poll_replicas
 from spyreform_operator.deployments.rollout import RolloutPlanner, observe_rollout
 from spyreform_operator.deployments.status import ReconcileState, deployment_status
-from spyreform_operator.deployments.token_trust import signing_keys_condition
 from spyreform_operator.deployments.transition import Transition
 from spyreform_operator.kube.client import KubeApiError
 from spyreform_operator.kube.resources import DEPLOYMENTS, DISRUPTION_BUDGETS, JOBS, NETWORK_POLICIES
@@ -29,9 +29,9 @@ SETTLED_POLL_SECONDS = 60.0
 class DeploymentReconciler:
     """One for each deployment. What it remembers only saves work: a new one reaches the same result."""
 
-    def __init__(self, context: ReconcileContext) -> None:
+    def __init__(self, context: ReconcileContext, owner: SpyreModelDeployment) -> None:
         self._context = context
-        self._children = ChildObjects(context.client, context.cache)
+        self._children = ChildObjects(context.client, context.cache, owner)
         self._publisher = CatalogPublisher(context, self._children)
         self._exposure = Exposure(context.client, self._children)
         self._status_writer = context.deployment_status_writer
@@ -55,39 +55,40 @@ class DeploymentReconciler:
         return self._poll_interval(outcome, state)
 
     async def _converge(self, owner: SpyreModelDeployment, state: ReconcileState) -> ActiveCondition:
-        cache = self._context.cache
-        adopted = await self._children.adopt_restored(owner)
-        state.deployment = next(iter(cache.children_of(owner, DEPLOYMENTS)), {})
+        adopted = await self._children.adopt_restored()
+        state.deployment = next(iter(self._children.cached(DEPLOYMENTS)), {})
         routed = state.deployment.get("status", {}).get("availableReplicas", 0) > 0
-        holders = [state.deployment, *cache.children_of(owner, DISRUPTION_BUDGETS)]
+        holders = [state.deployment, *self._children.cached(DISRUPTION_BUDGETS)]
         stored = next(filter(None, map(Rendering.stored, holders)), None)
         if stored and adopted:
-            # What we have not applied, a later apply cannot remove.
-            state.deployment = await self._children.apply(owner, workload.deployment(owner, stored))
+            # A later apply can remove only the fields that we have applied, so claim the restored ones.
+            state.deployment = await self._children.apply(workload.deployment(owner, stored))
         stored = stored and observe_rollout(stored, owner, _workload(owner, stored, state))
         transition = Transition.of(owner.spec, stored, state.replicas)
 
         # The catalog comes first: a new pod must find it, and a refused spec must not hold schemas up.
-        state.verdicts, blocked = await self._publisher.publish(
-            owner, state.replicas, transition, routed=routed
-        )
-        state.policy, access = self._publisher.catalog.policy, self._publisher.catalog.access
-        state.signing_keys = signing_keys_condition(
-            access.tokens if access else None, self._context.issuer.problem
-        )
-        await self._exposure.close_unwanted(owner, lacks_identity=transition.lacks_identity)
-        state.is_public = await self._exposure.may_open(owner, lacks_identity=transition.lacks_identity)
-        outcome = await self._run_workload(owner, stored, state)
-        if state.is_public and state.deployment:
-            unexposed = await self._exposure.open(owner)
+        publication = await self._publisher.publish(owner, state.replicas, transition, routed=routed)
+        state.publication, blocked = publication, publication.blocked
+        route = None if transition.lacks_identity else exposure(owner)
+        # Before the pods are changed, since the new ones may let anyone in.
+        await self._exposure.prune(owner, keep=route)
+        state.is_public = route is not None and await self._exposure.is_safe(owner, route)
+        outcome = await self._run_workload(owner, stored, publication, state)
+        if route and state.is_public and state.deployment:
+            unexposed = await self._exposure.apply(owner, route)
             blocked = blocked or unexposed
         return outcome if outcome.type == "Stalled" else blocked or outcome
 
     async def _run_workload(
-        self, owner: SpyreModelDeployment, stored: Rendering | None, state: ReconcileState
+        self,
+        owner: SpyreModelDeployment,
+        stored: Rendering | None,
+        publication: Publication,
+        state: ReconcileState,
     ) -> ActiveCondition:
-        await self._children.find(owner, DEPLOYMENTS, owner.metadata.name)
-        planner = RolloutPlanner(self._context, self._children, owner, self._publisher.catalog, state)
+        # A name conflict must stop the reconcile before any other part of the workload is written.
+        await self._children.find(DEPLOYMENTS, owner.metadata.name)
+        planner = RolloutPlanner(self._context, self._children, owner, publication, state)
         try:
             choice = await planner.choose(stored)
             if isinstance(choice, Rendering):
@@ -99,7 +100,7 @@ class DeploymentReconciler:
         # While an edit is held back, the pods as they were still scale, and drift is still corrected.
         if stored and isinstance(choice, ActiveCondition):
             await self._apply(owner, stored, state)
-        await self._children.prune(owner, JOBS, keep=state.jobs)
+        await self._children.prune(JOBS, keep=state.jobs)
         if isinstance(choice, ActiveCondition):
             state.health = health(_workload(owner, stored, state)) if stored else None
             return choice
@@ -111,11 +112,11 @@ class DeploymentReconciler:
 
     async def _apply(self, owner: SpyreModelDeployment, rendering: Rendering, state: ReconcileState) -> None:
         await self._restrict_network(owner, is_public=state.is_public)
-        await self._children.apply(owner, workload.service(owner))
-        await self._children.find(owner, DISRUPTION_BUDGETS, owner.metadata.name)
-        state.deployment = await self._children.apply(owner, workload.deployment(owner, rendering))
+        await self._children.apply(workload.service(owner))
+        await self._children.find(DISRUPTION_BUDGETS, owner.metadata.name)
+        state.deployment = await self._children.apply(workload.deployment(owner, rendering))
         # Last, so that its copy of the rendering is one that the API server has taken.
-        await self._children.apply(owner, workload.disruption_budget(owner, rendering))
+        await self._children.apply(workload.disruption_budget(owner, rendering))
         state.serving = rendering.last_proven or rendering
 
     async def _restrict_network(self, owner: SpyreModelDeployment, *, is_public: bool) -> None:
@@ -124,9 +125,9 @@ class DeploymentReconciler:
             serves_others = access is not None and len(access.namespaces) > 1
             has_tenants = serves_others or self._context.cache.may_have_tenants(owner)
             policy = workload.network_policy(owner, peers, has_tenants=has_tenants, is_public=is_public)
-            await self._children.apply(owner, policy)
+            await self._children.apply(policy)
         else:
-            await self._children.prune(owner, NETWORK_POLICIES, keep=[])
+            await self._children.prune(NETWORK_POLICIES, keep=[])
 
     async def _announce_restart(self, owner: SpyreModelDeployment, changed: list[str]) -> None:
         fields = ", ".join(f"spec.{each}" for each in changed)
@@ -136,14 +137,14 @@ class DeploymentReconciler:
                 " With one replica this is an outage. With a spare card, rollout {maxSurge: 1,"
                 " maxUnavailable: 0} avoids it."
             )
-        await self._status_writer.event(owner.metadata, "Normal", "Restarting", message)
+        await self._status_writer.record_event(owner.metadata, "Normal", "Restarting", message)
 
     async def _report(
         self, owner: SpyreModelDeployment, outcome: ActiveCondition, state: ReconcileState
     ) -> None:
         state.external_url = self._exposure.url
         status = deployment_status(owner, outcome, state, datetime.now(UTC))
-        await self._status_writer.status(owner.metadata, owner.status, status)
+        await self._status_writer.write(owner.metadata, owner.status, status)
 
     def _poll_interval(self, outcome: ActiveCondition, state: ReconcileState) -> float:
         replicas = state.replicas

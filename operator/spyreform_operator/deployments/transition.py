@@ -6,8 +6,8 @@ from typing import Self
 
 from spyreform.api.deployment import SpyreModelDeploymentSpec
 from spyreform.verdict import Policy
-from spyreform_operator.builders.engine_id import engine_id, engine_id_in
-from spyreform_operator.builders.pod import identifies_callers, takes_tokens
+from spyreform_operator.builders.engine_id import engine_id
+from spyreform_operator.builders.pod import engine_id_of, identifies_callers, takes_tokens
 from spyreform_operator.builders.rendering import Rendering
 from spyreform_operator.deployments.replicas import Replica
 
@@ -23,9 +23,9 @@ VERDICT_FIELDS = {
 @dataclass(frozen=True)
 class Transition:
     lacks_identity: bool = False
-    """Anonymous callers are not wanted, and some pod lets them in. It would show them a tenant's schemas."""
+    """Some pod lets anyone in, which the spec does not allow. It must not get other tenants' schemas."""
     takes_tokens: bool = False
-    """Some pod that runs, or may be gone back to, verifies service account tokens."""
+    """Some pod that runs, or that a rollback would restore, verifies service account tokens."""
     has_old_pods: bool = False
     """Some pod may give other verdicts than the pods of the current spec will."""
     engines: frozenset[str] = frozenset()
@@ -44,7 +44,7 @@ class Transition:
             lacks_identity=not spec.tenants.anonymous and not identifies,
             takes_tokens=any(map(takes_tokens, pods)),
             has_old_pods=bool(held_back or rolling or (stored and stored.fallback)),
-            engines=frozenset(filter(None, [engine_id(spec), *map(engine_id_in, pods)])),
+            engines=frozenset(filter(None, [engine_id(spec), *map(engine_id_of, pods)])),
         )
 
     def policy(self, wanted: Policy, current: Policy) -> Policy:

@@ -25,7 +25,7 @@ logger = logging.getLogger(__name__)
 
 SCHEMA_LABEL = f"{GROUP}/schema-uid"
 REVISION_LABEL = f"{GROUP}/revision"
-VERSION_LABEL = f"{GROUP}/draft"
+VERSION_LABEL = f"{GROUP}/draft"  # As the first release stored it.
 MAX_NAME_LENGTH = 240
 # A restore may bring a history back long before its schema.
 ABANDONED_AFTER = timedelta(hours=24)
@@ -68,11 +68,11 @@ class RevisionRecord(NamedTuple):
 
 
 class History:
-    def __init__(self, client: KubeClient) -> None:
+    def __init__(self, client: KubeClient, on_restored: Callable[[Key], None]) -> None:
+        """`on_restored` gets a schema's key when a record turns up that the operator has not written."""
         self.store = Store(CONTROLLER_REVISIONS, RevisionRecord.of, SCHEMA_LABEL)
         self.store.on_change = self._index
-        self.on_restored: Callable[[Key], None] = lambda key: None
-        """Called with a schema's key when a record turns up that the operator has not written."""
+        self._on_restored = on_restored
         self._client = client
         self._by_schema: dict[Key, set[RevisionRecord]] = {}
         self._written: set[Key] = set()
@@ -137,8 +137,8 @@ class History:
         for record in list(self._discarded.get(key, ())):
             await self._delete(record)
             self._discarded[key].discard(record)
-        if not self._discarded.get(key, True):
-            del self._discarded[key]
+        if not self._discarded.get(key):
+            self._discarded.pop(key, None)
 
     async def remove_owners(self, schema: StructuredSchema) -> None:
         """The first release gave each record an owner. Its data cannot be patched, so it is written anew."""
@@ -190,7 +190,7 @@ class History:
         if new:
             self._by_schema.setdefault(new.schema_key, set()).add(new)
             if not old and key not in self._written:
-                self.on_restored(new.schema_key)
+                self._on_restored(new.schema_key)
             self._written.discard(key)
 
 

@@ -3,21 +3,19 @@
 import asyncio
 import logging
 import time
-from collections.abc import Awaitable, Callable
 from typing import NoReturn
 
 import aiohttp
 
 from spyreform.api.deployment import Backend
-from spyreform.findings import Finding, FindingCode
-from spyreform_sidecar.analysis.pool import AnalyzerPool, CompilerUnavailable
+from spyreform.findings import Finding, FindingCode, error
+from spyreform_sidecar.analysis.pool import CompilerUnavailable
 from spyreform_sidecar.engine.client import EngineError
-from spyreform_sidecar.engine.traffic import Traffic
-from spyreform_sidecar.engine.warming import SLOW_SECONDS, Warmer
+from spyreform_sidecar.engine.warming import SLOW_SECONDS
+from spyreform_sidecar.gateway.app import Gateway
 from spyreform_sidecar.readiness.crash_tracker import MAX_CRASHES, CrashTracker
 from spyreform_sidecar.readiness.schedule import Job, Schedule
-from spyreform_sidecar.schema_table import ServedSchema
-from spyreform_sidecar.settings import Timing
+from spyreform_sidecar.services import Services
 
 logger = logging.getLogger(__name__)
 
@@ -25,48 +23,32 @@ logger = logging.getLogger(__name__)
 ANALYSES_AT_ONCE = 2
 
 _ENGINE_FIX = "The engine container's log has the cause. Edit the schema to try again."
-_QUARANTINED = Finding(
-    severity="error",
-    code=FindingCode.QUARANTINED,
-    message=f"The engine failed {MAX_CRASHES} times while it worked on this schema.",
-    fix=_ENGINE_FIX,
+_QUARANTINED = error(
+    FindingCode.QUARANTINED,
+    f"The engine failed {MAX_CRASHES} times while it worked on this schema.",
+    _ENGINE_FIX,
 )
 
 
 class JobRunner:
-    def __init__(
-        self,
-        schedule: Schedule,
-        analyzer: AnalyzerPool,
-        warmer: Warmer,
-        prepare_gateway: Callable[[str, ServedSchema], Awaitable[None]],
-        timing: Timing,
-    ) -> None:
+    def __init__(self, schedule: Schedule, services: Services, gateway: Gateway) -> None:
         self._schedule = schedule
-        self._analyzer = analyzer
-        self._warmer = warmer
-        self._prepare_gateway = prepare_gateway
-        self._timing = timing
+        self._services = services
+        self._gateway = gateway
         self._crashes = CrashTracker()
         self._busy_tenants: set[str] = set()
-        self._changed = asyncio.Event()
-        schedule.on_change = self._notify
-
-    async def wait_for_change(self) -> None:
-        await self._changed.wait()
 
     async def keep_analyzing(self) -> NoReturn:
         while True:
             while not (job := self._schedule.next_to_analyze(self._busy_tenants)):
-                await self.wait_for_change()
+                await self._schedule.wait_for_change()
             self._busy_tenants.add(job.tenant)
             try:
                 await self._analyze(job)
-            except CompilerUnavailable as error:
-                logger.warning("The compiler is unavailable", extra={"cause": str(error)})
-                await asyncio.sleep(self._timing.retry)
+            except CompilerUnavailable as failure:
+                logger.warning("The compiler is unavailable", extra={"cause": str(failure)})
+                await asyncio.sleep(self._services.timing.retry)
             self._busy_tenants.remove(job.tenant)
-            self._notify()
 
     async def warm(self, job: Job, backend: Backend) -> None:
         if backend is Backend.GUIDANCE:
@@ -77,17 +59,18 @@ class JobRunner:
         assert job.verdict.engine
         began = time.monotonic()
         try:
-            await self._warmer.warm(job.key, job.verdict.engine, job.verdict.compile_seconds)
+            await self._services.warmer.warm(job.key, job.verdict.engine, job.verdict.compile_seconds)
         except aiohttp.ClientConnectorError:
-            await asyncio.sleep(self._timing.retry)
-        except EngineError as error:
-            await self._warming_failed(job, error)
+            await asyncio.sleep(self._services.timing.retry)
+        except EngineError as failure:
+            await self._warming_failed(job, failure)
         else:
             await self._serve(job, time.monotonic() - began)
             logger.info("Warmed a schema", extra=_log_fields(job))
 
-    def record_crash(self, traffic: Traffic, since: float) -> None:
-        """Counts it against all that was at the engine, and quarantines the cause once that is clear."""
+    def record_crash(self, since: float) -> None:
+        """Counts the crash against each schema in flight, and quarantines the cause once it is clear."""
+        traffic = self._services.engine.traffic
         keys = traffic.seen_since(since)
         jobs = [self._schedule.in_use(key) for key in keys if key]
         in_flight = {f"{job.key}@{job.version.id}": job for job in jobs if job}
@@ -100,7 +83,8 @@ class JobRunner:
     async def _analyze(self, job: Job) -> None:
         if self._schedule.is_within_quota(job):
             began = time.monotonic()
-            verdict = await self._analyzer.verdict(job.version.definition, self._schedule.policy_for(job))
+            policy = self._schedule.policy_for(job)
+            verdict = await self._services.analyzer.verdict(job.version.definition, policy)
             self._schedule.analyzed(job, verdict, time.monotonic() - began)
         else:
             self._schedule.refuse_over_quota(job)
@@ -112,30 +96,22 @@ class JobRunner:
         served = self._schedule.warmed(job, warm_seconds)
         # A quick schema's validator is built in no time, and thousands of idle ones would only take memory.
         if served.compile_seconds > SLOW_SECONDS:
-            await self._prepare_gateway(job.key, served)
+            await self._gateway.prepare(job.key, served)
 
-    async def _warming_failed(self, job: Job, error: EngineError) -> None:
+    async def _warming_failed(self, job: Job, failure: EngineError) -> None:
         job.engine_failures += 1
-        if error.status == 400:
-            message = f"The engine refused the warm-up with {error}"
-            self._reject(
-                job,
-                Finding(severity="error", code=FindingCode.ENGINE_REFUSED, message=message, fix=_ENGINE_FIX),
-            )
+        if failure.status == 400:
+            message = f"The engine refused the warm-up with {failure}"
+            self._reject(job, error(FindingCode.ENGINE_REFUSED, message, _ENGINE_FIX))
         elif job.engine_failures >= MAX_CRASHES:
             self._reject(job, _QUARANTINED)
         else:
-            logger.warning("A warm-up failed", extra=_log_fields(job) | {"cause": str(error)})
-            await asyncio.sleep(self._timing.retry)
+            logger.warning("A warm-up failed", extra=_log_fields(job) | {"cause": str(failure)})
+            await asyncio.sleep(self._services.timing.retry)
 
     def _reject(self, job: Job, finding: Finding) -> None:
         self._schedule.reject(job, finding)
         _log_if_rejected(job)
-
-    def _notify(self) -> None:
-        """Wakes those that wait now."""
-        self._changed.set()
-        self._changed.clear()
 
 
 def _log_if_rejected(job: Job) -> None:
