@@ -58,7 +58,7 @@ def step(doing: str) -> Iterator[None]:
     say(f"==> {doing}")
     began = time.monotonic()
     yield
-    say(f"    done in {time.monotonic() - began:.0f} s")
+    say(f"    {doing}: done in {time.monotonic() - began:.0f} s")
 
 
 @contextmanager

@@ -49,9 +49,15 @@ def smollm_model(setting_up):
 
 
 @pytest.fixture(scope="session")
-def start_engine(engine_python):
+def start_engine(engine_python, tmp_path_factory):
     """`with start_engine(model, structured_outputs) as engine:`"""
-    return running_engine.start_engine
+    # Shared, so that vLLM inspects a model's class only once.
+    cache = {"VLLM_CACHE_ROOT": str(tmp_path_factory.mktemp("vllm"))}
+
+    def start(*arguments, env=None, **options):
+        return running_engine.start_engine(*arguments, env=cache | (env or {}), **options)
+
+    return start
 
 
 @pytest.fixture

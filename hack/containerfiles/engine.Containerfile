@@ -15,6 +15,10 @@ ENV PATH=/opt/engine/bin:$PATH HOME=/home/engine USER=engine \
 # For a small machine with no way out.
 ENV SENDNN_INFERENCE_NUM_CPUS=1 OMP_NUM_THREADS=1 VLLM_WORKER_MULTIPROC_METHOD=fork \
     VLLM_HOST_IP=127.0.0.1 GLOO_SOCKET_IFNAME=lo VLLM_NO_USAGE_STATS=1 HF_HUB_DISABLE_TELEMETRY=1
+# vLLM imports itself in one more process to inspect a model's class, unless VLLM_CACHE_ROOT has the result.
+RUN CARDS_ARE_SET_UP=1 VLLM_PLUGINS= VLLM_CACHE_ROOT=/opt/engine/cache HOME=/tmp python3 -c \
+        'from vllm import ModelRegistry; [ModelRegistry.models[f"{each}ForCausalLM"].inspect_model_cls() for each in ("Granite", "Llama")]' \
+    && chmod -R a+rwX /opt/engine/cache
 USER 2000:0
 WORKDIR /home/engine
 ENTRYPOINT ["/bin/bash", "-c", \

@@ -6,21 +6,22 @@ from tests.cluster import load
 from tests.harness.manifests import schema
 from tests.harness.waiting import eventually
 
-LONG = schema("long", regex=f"[a-z]{{{load.LENGTH}}}")
+LONG = schema("long", regex="[a-z]{200}")
+SHORT = schema("short", regex="[a-z]{4}")
 ALL_OK = {"stream ok", "whole ok"}
 
 
 class Clients:
-    """They call the schema LONG."""
+    """By default they call LONG without a pause, so that every fault finds answers under way."""
 
-    def __init__(self, namespace, model, name="long"):
+    def __init__(self, namespace, model, name="long", length=200, pause=0):
         self._namespace = namespace
         self._read = 0
         url = f"{model.url}/v1/completions"
         container = {
             "name": "load",
             "image": namespace.clients.images.spyreform,
-            "command": ["python3", "-c", Path(load.__file__).read_text(), url, name],
+            "command": ["python3", "-c", Path(load.__file__).read_text(), url, name, str(length), str(pause)],
             "securityContext": {"allowPrivilegeEscalation": False, "capabilities": {"drop": ["ALL"]}},
         }
         security = {"runAsNonRoot": True, "seccompProfile": {"type": "RuntimeDefault"}}

@@ -10,6 +10,8 @@ from tests.harness.waiting import eventually
 START_SECONDS = 600
 NAME = "granite"
 MULTI_TENANT_NAMESPACES = ("models", "shared")
+# The image has vLLM's findings about the models' classes there, which saves a quarter of each start.
+FILLED_CACHE = {"name": "VLLM_CACHE_ROOT", "value": "/opt/engine/cache"}
 
 
 class Model:
@@ -30,6 +32,7 @@ class Model:
                 "image": images.engine,
                 "versions": {"backend": "0.2.9"},
                 "args": ["--enable-log-requests"],
+                "env": [FILLED_CACHE],
             },
             "spyre": {"cards": 0},
             "structuredOutputs": {"compileBudgetSeconds": 120},

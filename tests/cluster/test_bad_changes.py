@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.cluster.clients import ALL_OK, LONG, Clients
+from tests.cluster.clients import ALL_OK, SHORT, Clients
 from tests.cluster.model import MULTI_TENANT_NAMESPACES, START_SECONDS
 from tests.harness.manifests import closed_object, merged, schema
 from tests.harness.namespace import Namespace, condition
@@ -18,7 +18,7 @@ SHARED = {
 def tenant(installed):
     tenant = Namespace(installed)
     tenant.kubectl("label", "namespace", tenant.name, f"tenant-of={NAMESPACE}")
-    tenant.apply(LONG, schema("tags", jsonSchema=closed_object(tags={"type": "array", "uniqueItems": True})))
+    tenant.apply(SHORT, schema("tags", jsonSchema=closed_object(tags={"type": "array", "uniqueItems": True})))
     return tenant
 
 
@@ -26,9 +26,10 @@ def tenant(installed):
 def clients(namespace, model, tenant):
     namespace.apply(model.manifest(**SHARED))
     model.wait_until_ready()
-    for name in ("long", "tags"):
+    for name in ("short", "tags"):
         tenant.until("sschema", name, "Ready")
-    clients = Clients(namespace, model, f"{tenant.name}/long")
+    # No pod is to stop, so a fault would refuse new requests. Long answers would only keep a core busy.
+    clients = Clients(namespace, model, f"{tenant.name}/short", length=4, pause=0.5)
     yield clients
     namespace.kubectl("delete", "pod", "load")
 
@@ -84,7 +85,7 @@ def test_a_chart_that_forgets_its_tenants_fails_no_request(namespace, model, ten
 
     install(multi_tenant=[])
     try:
-        assert f"{tenant.name}/long" in stall(namespace, "UpgradeBlocked")
+        assert f"{tenant.name}/short" in stall(namespace, "UpgradeBlocked")
         model.hurry()
         assert clients.outcomes() == ALL_OK
     finally:

@@ -21,7 +21,8 @@ LONG = "(a[0-9]){450}"
 
 @pytest.fixture(scope="module")
 def keyed(model):
-    return partial(model.manifest, tenants={"keysSecretName": "keys"})
+    """With no variables of the tests' own, so that vLLM starts on the empty cache that users have."""
+    return partial(model.manifest, engine={"env": []}, tenants={"keysSecretName": "keys"})
 
 
 @pytest.fixture(scope="module", autouse=True)
@@ -111,7 +112,7 @@ def test_a_stream_passes_through_a_real_controller_as_it_is_written(
 
 
 def test_the_preflight_runs_from_this_image_with_no_card(namespace, keyed):
-    namespace.apply(keyed(engine={"versions": {"backend": "0.0.1"}}))
+    namespace.apply(keyed(engine={"env": [], "versions": {"backend": "0.0.1"}}))
 
     blocked = namespace.until("smd", "granite", "Stalled", "UpgradeBlocked", timeout=START_SECONDS)
 

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from tests.cluster.clients import ALL_OK, LONG, Clients
-from tests.cluster.model import START_SECONDS
+from tests.cluster.model import FILLED_CACHE, START_SECONDS
 from tests.harness.manifests import closed_object, merged, schema
 from tests.harness.namespace import condition
 
@@ -26,7 +26,7 @@ def on_cards(installed, model):
             "engine": {
                 "versions": {"backend": version},
                 "args": ["--max-num-batched-tokens=64"],
-                "env": [{"name": "SENDNN_INFERENCE_DYNAMO_BACKEND", "value": "eager"}],
+                "env": [{"name": "SENDNN_INFERENCE_DYNAMO_BACKEND", "value": "eager"}, FILLED_CACHE],
             },
             "structuredOutputs": {"backend": backend},
             "podTemplate": {"spec": {"containers": [{"name": "engine", "resources": {"requests": SMALL}}]}},
