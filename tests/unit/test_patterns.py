@@ -7,9 +7,8 @@ from random import Random
 import pytest
 
 from spyreform.patterns.comparison import plainly_within, surely_disjoint, surely_within
-from spyreform.patterns.exclusion import any_text_except
 from spyreform.patterns.lengths import with_length
-from spyreform.patterns.overlap import in_both, without
+from spyreform.patterns.operations import any_text_except, in_both, without
 from spyreform.patterns.parsing import Irregularity, parse_pattern
 from spyreform.patterns.printing import to_regex
 from spyreform.patterns.tree import ANY_TEXT, NOTHING, has_assertions

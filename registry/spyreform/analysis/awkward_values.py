@@ -13,7 +13,8 @@ from typing import Any
 from spyreform.documents import compact_json
 from spyreform.lowering.shapes import Fact, Types, ValueShape
 from spyreform.patterns.parsing import parse_pattern
-from spyreform.patterns.tree import ANY_TEXT, Characters, Either, Repeat, Sequence, Tree
+from spyreform.patterns.search import some_text
+from spyreform.patterns.tree import ANY_TEXT
 from spyreform.schema.formats import HINTS
 from spyreform.schema.numbers import exact
 from spyreform.schema.validators import build_validator
@@ -95,25 +96,10 @@ def _strings(shape: ValueShape) -> Iterator[str]:
     for tree in [parse_pattern(fact.value).tree for fact in shape.find("pattern")] or [ANY_TEXT]:
         for turn, character in enumerate(_CHARACTERS):
             for repeats in dict.fromkeys([1, 2, *([least] if least <= MAX_LENGTH else [])]):
-                yield _text(tree, character, turn, repeats)[: MAX_LENGTH + 1]
+                yield some_text(tree, MAX_LENGTH + 1, character + _ORDINARY, turn, repeats)
         if most <= MAX_LENGTH:
             # At the limit, an escape has to count as one character.
-            yield _text(tree, '"', 0, int(most))[: int(most)]
-
-
-def _text(tree: Tree, preferred: str, turn: int, repeats: int) -> str:
-    match tree:
-        case Characters(ranges):
-            first = chr(ranges[0][0]) if ranges and not 0xD800 <= ranges[0][0] <= 0xDFFF else ""
-            return next((each for each in preferred + _ORDINARY if ord(each) in tree), first)
-        case Sequence(parts):
-            return "".join(_text(part, preferred, turn, repeats) for part in parts)
-        case Either(options) if options:
-            return _text(options[turn % len(options)], preferred, turn // 2, repeats)
-        case Repeat(body, least, most):
-            count = int(min(max(least, repeats), most, MAX_LENGTH + 1))
-            return (_text(body, preferred, turn, min(repeats, 2)) * count)[: MAX_LENGTH + 1]
-    return ""
+            yield some_text(tree, int(most), '"' + _ORDINARY, repeats=int(most))
 
 
 def _numbers(shape: ValueShape) -> Iterator[Fraction]:

@@ -3,14 +3,13 @@
 from collections.abc import Iterator
 from functools import lru_cache
 
-from spyreform.patterns.tree import LAST_CODE_POINT, Characters
+from spyreform.patterns.tree import ASCII, LAST_CODE_POINT, Characters
 
 MAX_ESCAPED_RANGES = 16
 """A class with more, such as that of all letters, is written without `\\u` beyond ASCII."""
 
 _SHORT = dict(zip('"\\/\b\f\n\r\t', '"\\/bfnrt', strict=True))
 _CONTROLS = Characters(((0, 0x1F),))
-_ASCII = Characters(((0, 0x7F),))
 _BASIC_PLANE = Characters(((0x80, 0xD7FF), (0xE000, 0xFFFF)))
 _OTHER_PLANES = Characters(((0x10000, LAST_CODE_POINT),))
 
@@ -24,7 +23,7 @@ def escapes(characters: Characters) -> tuple[Spelling, ...]:
     spellings: list[Spelling] = [(short,)] if short.ranges else []
     # Where free text is allowed, a model may spell any character so, as Go does with <.
     is_free = (characters & _BASIC_PLANE).ranges and len(characters.ranges) <= MAX_ESCAPED_RANGES
-    coded = characters & (_BASIC_PLANE | _ASCII if is_free else _CONTROLS)
+    coded = characters & (_BASIC_PLANE | ASCII if is_free else _CONTROLS)
     u = Characters.of("u")
     spellings += [(u, *digits) for first, last in coded.ranges for digits in _hexadecimal(first, last, 4)]
     if not (_OTHER_PLANES - characters).ranges:

@@ -8,13 +8,12 @@ from enum import Enum
 from functools import lru_cache
 
 from spyreform.patterns.printing import to_regex
-from spyreform.patterns.tree import LAST_CODE_POINT, Characters, TooLarge
+from spyreform.patterns.tree import ASCII, SURROGATES, Characters, TooLarge
 
 MAX_ALTERNATIVES = 30_000
 """vLLM parses the grammar again for every request, and takes about 5 ms for a thousand."""
 
-_BEYOND_ASCII = Characters(((0x80, 0xD7FF), (0xE000, LAST_CODE_POINT)))
-_ASCII = Characters(((0, 0x7F),))
+_BEYOND_ASCII = ~ASCII - SURROGATES
 
 
 class Notation(Enum):
@@ -96,9 +95,9 @@ def lark_regex(regex: str) -> str:
 @lru_cache(maxsize=1024)
 def _class(characters: Characters) -> str:
     # Negated, it has half as many states. But xgrammar 0.2.3 cannot leave anything but ASCII out of a class.
-    left_out = _ASCII - characters
+    left_out = ASCII - characters
     negated = bool(left_out.ranges) and not (_BEYOND_ASCII - characters).ranges
-    ranges = (left_out if negated else characters & (_ASCII | _BEYOND_ASCII)).ranges
+    ranges = (left_out if negated else characters - SURROGATES).ranges
     members = ("-".join(_in_ebnf(code, '"\\[]^-') for code in sorted(set(ends))) for ends in ranges)
     return f"[{'^' * negated}{''.join(members)}]"
 

@@ -17,7 +17,7 @@ from spyreform.grammar.rules import Rules
 from spyreform.patterns.dfa import Dfa, dfa_of
 from spyreform.patterns.lengths import lengths
 from spyreform.patterns.printing import ESCAPED_IN_JSON
-from spyreform.patterns.tree import ANY_CHARACTER, ANY_TEXT, Characters, Repeat, Sequence, Tree, sequence
+from spyreform.patterns.tree import ANY_TEXT, SURROGATES, Characters, Repeat, Sequence, Tree, sequence
 
 WINDOW = 32
 """Far from a string's limit, masks leave out longer tokens. Those are runs of spaces or signs."""
@@ -240,7 +240,7 @@ def _needs_escapes(characters: Characters) -> bool:
 
 
 def _is_any(characters: Characters) -> bool:
-    return (ANY_CHARACTER - characters).ranges == ((0xD800, 0xDFFF),)
+    return ~characters == SURROGATES
 
 
 def _is_broad(characters: Characters) -> bool:

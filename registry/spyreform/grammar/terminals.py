@@ -11,10 +11,10 @@ from spyreform.patterns.tree import (
     ANY_CHARACTER,
     ANY_TEXT,
     Characters,
-    Either,
     Repeat,
     Tree,
     either,
+    replace_classes,
     sequence,
 )
 
@@ -38,20 +38,17 @@ def has_open_end(language: Tree) -> bool:
 def _quoted(language: Tree, *, is_counted: bool = False) -> str:
     if is_counted and isinstance(language, tree.Sequence) and has_open_end(language):
         # It ends in any bytes, so guidance drops it once it has matched. A count alone has quick masks.
-        return rf'(/"{lark_regex(to_regex(_spelt(sequence(language.parts[:-1]))))}/ (~/[^\s\S]/))'
-    return f'/"{lark_regex(to_regex(_spelt(language)))}"/'
+        return rf'(/"{_regex(sequence(language.parts[:-1]))}/ (~/[^\s\S]/))'
+    return f'/"{_regex(language)}"/'
 
 
-def _spelt(language: Tree) -> Tree:
-    match language:
-        case Characters():
-            plain = language - ESCAPED_IN_JSON
-            escaped = [either(map(sequence, escapes(language)))] if escapes(language) else []
-            return either([*([plain] if plain.ranges else []), *(sequence([_BACKSLASH, e]) for e in escaped)])
-        case tree.Sequence(parts):
-            return sequence(map(_spelt, parts))
-        case Either(options):
-            return either(map(_spelt, options))
-        case Repeat(body, least, most):
-            return Repeat(_spelt(body), least, most)
-    return language
+def _regex(language: Tree) -> str:
+    return lark_regex(to_regex(replace_classes(language, _spellings)))
+
+
+def _spellings(characters: Characters) -> Tree:
+    plain = characters - ESCAPED_IN_JSON
+    options: list[Tree] = [plain] if plain.ranges else []
+    if escaped := escapes(characters):
+        options.append(sequence([_BACKSLASH, either(map(sequence, escaped))]))
+    return either(options)

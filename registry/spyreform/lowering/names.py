@@ -8,7 +8,7 @@ from spyreform.lowering.shapes import Fact, Types, ValueShape
 from spyreform.lowering.solver import Solver
 from spyreform.lowering.strings import TEXT_KEYWORDS, write_string
 from spyreform.patterns.comparison import surely_disjoint
-from spyreform.patterns.overlap import in_both, without
+from spyreform.patterns.operations import in_both, without
 from spyreform.patterns.parsing import parse_pattern
 from spyreform.patterns.tree import ANY_CHARACTER, ANY_TEXT, NOTHING, Repeat, Tree, either, one_of
 from spyreform.schema.terms import ALWAYS, Term, Terms, all_of

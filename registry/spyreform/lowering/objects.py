@@ -12,7 +12,7 @@ from spyreform.lowering.shapes import Members, ValueShape
 from spyreform.lowering.solver import Solver
 from spyreform.lowering.strings import MAX_EXCLUDED_LENGTH, report_quotes, write_pattern
 from spyreform.lowering.undeclared import NameClassifier, PatternProperty, Undeclared, keyword_pointer
-from spyreform.patterns.exclusion import any_text_except
+from spyreform.patterns.operations import any_text_except
 from spyreform.patterns.printing import has_escapes
 from spyreform.pointers import child, parent
 from spyreform.schema.validators import matches

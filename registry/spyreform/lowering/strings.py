@@ -13,12 +13,20 @@ from spyreform.lowering.features import FORMAT_FEATURES, Feature
 from spyreform.lowering.pattern_budget import has_slow_masks
 from spyreform.lowering.shapes import Fact, ValueShape, extent
 from spyreform.patterns.comparison import surely_disjoint, surely_within
-from spyreform.patterns.exclusion import any_text_except
 from spyreform.patterns.lengths import lengths, with_length
-from spyreform.patterns.overlap import in_both, without
+from spyreform.patterns.operations import any_text_except, in_both, without
 from spyreform.patterns.parsing import Irregularity, parse_pattern
 from spyreform.patterns.printing import as_json_source, has_escapes, is_plain, to_regex
-from spyreform.patterns.tree import ANY_CHARACTER, ANY_TEXT, NOTHING, Characters, Repeat, Tree, descend, size
+from spyreform.patterns.tree import (
+    ANY_CHARACTER,
+    ANY_TEXT,
+    NOTHING,
+    Characters,
+    Repeat,
+    Tree,
+    classes_of,
+    size,
+)
 from spyreform.schema.formats import FORMATS, HINTS
 
 TEXT_KEYWORDS = ("pattern", "format", "hint", "notEnum", "notPattern")
@@ -169,11 +177,10 @@ def write_pattern(tree: Tree, context: LoweringContext) -> str:
 
 def report_quotes(tree: Tree, pointers: list[str], context: LoweringContext) -> None:
     """guidance gives a class that has the control characters every escape, so `[^"]` allows a quote."""
-    if context.has(Feature.PATTERNS_ON_VALUES) and not context.has(Feature.CLASSES_WITHOUT_QUOTES):
-        classes = (node for node in descend(tree) if isinstance(node, Characters))
-        if any(0 in each and (_QUOTE_AND_BACKSLASH - each).ranges for each in classes):
-            for pointer in pointers:
-                context.gap(pointer, "It cannot keep a quote or a backslash out.")
+    is_leaky = context.has(Feature.PATTERNS_ON_VALUES) and not context.has(Feature.CLASSES_WITHOUT_QUOTES)
+    if is_leaky and any(0 in each and (_QUOTE_AND_BACKSLASH - each).ranges for each in classes_of(tree)):
+        for pointer in pointers:
+            context.gap(pointer, "It cannot keep a quote or a backslash out.")
 
 
 def _with_one_exclusion(facts: list[Fact], context: LoweringContext) -> list[Fact]:

@@ -10,7 +10,7 @@ from spyreform.lowering.names import NamePartition, NameRules, split_names
 from spyreform.lowering.shapes import Fact, ValueShape
 from spyreform.lowering.solver import Solver
 from spyreform.patterns.comparison import perhaps_matched
-from spyreform.patterns.overlap import in_both, without
+from spyreform.patterns.operations import in_both, without
 from spyreform.patterns.parsing import parse_pattern
 from spyreform.patterns.tree import ANY_TEXT, NOTHING, Tree, one_of
 from spyreform.pointers import child, parent

@@ -21,7 +21,7 @@ from spyreform.patterns.tree import (
     Sequence,
     TooLarge,
     Tree,
-    descend,
+    classes_of,
     edges_of,
     has_assertions,
     partition,
@@ -180,7 +180,7 @@ def _may_end(thread: _Thread) -> bool:
 
 
 def _alphabet(tree: Tree) -> list[Characters]:
-    classes = {node for node in descend(tree) if isinstance(node, Characters)}
+    classes = classes_of(tree)
     if len(edges_of(classes)) * len(classes) > MAX_STEPS:
         raise TooLarge
     return partition(classes)

@@ -2,14 +2,17 @@
 
 import math
 from collections import deque
-from collections.abc import Callable, Hashable, Iterable, Iterator
-from functools import lru_cache, reduce
+from collections.abc import Callable, Collection, Hashable, Iterable
+from functools import cache, lru_cache, reduce
 
 from spyreform.patterns.tree import Characters, Either, Repeat, Sequence, TooLarge, Tree, edges_of
 
 States = frozenset[int]
 JointStates = tuple[States, ...]
 """One set of states for each automaton of a product."""
+MAX_WORK = 600_000
+"""How often a state may be tried on a character."""
+MAX_VISITS = 100_000
 _FINAL = 0
 
 
@@ -23,10 +26,6 @@ class Automaton:
         """For a state in an optional copy of a repeated part: the repetition, and its place in the copy."""
         self._closure = lru_cache(maxsize=1024)(self._reachable)
         self.start = self._closure((self._build(tree, _FINAL),))
-
-    @staticmethod
-    def is_final(states: States) -> bool:
-        return _FINAL in states
 
     def accepts(self, text: str) -> bool:
         return _FINAL in reduce(self.after, map(ord, text), self.start)
@@ -87,52 +86,59 @@ class Automaton:
         return len(self._free) - 1
 
 
-class ProductSearch:
-    """A breadth-first search through automata that read the same text."""
+class Product:
+    """Automata that read one text, which must match all of some trees and none of the others."""
 
     def __init__(
-        self,
-        matching: list[Automaton],
-        others: list[Automaton],
-        codes: Callable[[JointStates], Iterable[int]],
+        self, matching: Collection[Tree], avoiding: Collection[Tree], max_states: int, work: float = MAX_WORK
     ) -> None:
-        """A text is dropped once one of `matching` rules it out. `codes` gives what to read next."""
-        self._automata = [*matching, *others]
-        self._matching = len(matching)
-        self._codes = codes
-        self._known_moves: dict[JointStates, dict[JointStates, str]] = {}
-        self.seen: set[tuple[JointStates, int]] = set()
+        """Raises TooLarge, and so do the methods once they have used up the work."""
+        self._automata = [Automaton(tree, max_states) for tree in (*matching, *avoiding)]
+        self._wanted = [True] * len(matching) + [False] * len(avoiding)
+        self._work_left = work
+        self.start = tuple(automaton.start for automaton in self._automata)
 
-    def texts(self, least: int = 0, most: float = math.inf) -> Iterator[tuple[str, list[bool]]]:
-        """The shortest text that leads to each joint state, and whether each automaton accepts it.
+    def accepts(self, states: JointStates) -> bool:
+        return [_FINAL in each for each in states] == self._wanted
 
-        Texts shorter than `least` are given too, but do not count as having visited their state.
-        """
-        start = tuple(automaton.start for automaton in self._automata)
-        pending = deque([("", start)])
-        self.seen = {(start, 0)}
-        while pending:
-            text, states = pending.popleft()
-            yield text, [_FINAL in each for each in states]
-            for after, character in self._moves(states).items() if len(text) < most else ():
-                if (key := (after, min(len(text) + 1, least))) not in self.seen:
-                    self.seen.add(key)
-                    pending.append((text + character, after))
+    def edges(self, states: JointStates) -> set[int]:
+        return set().union(*map(Automaton.edges, self._automata, states))
 
-    def _moves(self, states: JointStates) -> dict[JointStates, str]:
-        """Each joint state that can come next, with the first character that leads to it."""
-        if states not in self._known_moves:
-            moves: dict[JointStates, str] = {}
-            for code in self._codes(states):
-                if (after := self._after(states, code)) is not None:
-                    moves.setdefault(after, chr(code))
-            self._known_moves[states] = moves
-        return self._known_moves[states]
-
-    def _after(self, states: JointStates, code: int) -> JointStates | None:
+    def after(self, states: JointStates, code: int) -> JointStates | None:
+        """None if a tree that must match has ruled the text out."""
+        self._work_left -= sum(map(len, states))
+        if self._work_left < 0:
+            raise TooLarge
         after = []
-        for index, automaton in enumerate(self._automata):
-            after.append(automaton.after(states[index], code))
-            if index < self._matching and not after[index]:
+        for automaton, each, is_wanted in zip(self._automata, states, self._wanted, strict=True):
+            after.append(automaton.after(each, code))
+            if is_wanted and not after[-1]:
                 return None
         return tuple(after)
+
+    def shortest_text(
+        self, codes: Callable[[JointStates], Iterable[int]], least: int = 0, most: float = math.inf
+    ) -> str | None:
+        """A breadth-first search. `codes` gives the characters to try next, the preferred first."""
+
+        @cache
+        def moves(states: JointStates) -> dict[JointStates, str]:
+            firsts: dict[JointStates, str] = {}
+            for code in codes(states):
+                if (after := self.after(states, code)) is not None:
+                    firsts.setdefault(after, chr(code))
+            return firsts
+
+        # A text that is still too short does not count as having visited its state.
+        pending, seen = deque([("", self.start)]), {(self.start, 0)}
+        while pending:
+            text, states = pending.popleft()
+            if len(text) >= least and self.accepts(states):
+                return text
+            if len(seen) > MAX_VISITS:
+                raise TooLarge
+            for after, character in moves(states).items() if len(text) < most else ():
+                if (key := (after, min(len(text) + 1, least))) not in seen:
+                    seen.add(key)
+                    pending.append((text + character, after))
+        return None

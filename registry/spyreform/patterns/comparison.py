@@ -1,11 +1,12 @@
 """Compares two trees by running their automata side by side. Too much work counts as not knowing."""
 
+import math
 from collections.abc import Iterable
 from functools import lru_cache
 
-from spyreform.patterns.automata import Automaton, JointStates, ProductSearch
+from spyreform.patterns.automata import Automaton, JointStates, Product
 from spyreform.patterns.lengths import lengths
-from spyreform.patterns.tree import Characters, Either, Repeat, Sequence, TooLarge, Tree, descend
+from spyreform.patterns.tree import Characters, Either, Repeat, Sequence, TooLarge, Tree, classes_of
 
 MAX_STATES = 4000
 MAX_STEPS = 20_000
@@ -13,12 +14,12 @@ MAX_STEPS = 20_000
 
 @lru_cache(maxsize=1024)
 def surely_disjoint(one: Tree, other: Tree) -> bool:
-    return _has_no_text(one, other, in_other=True)
+    return _has_no_text([one, other], [])
 
 
 @lru_cache(maxsize=1024)
 def surely_within(inner: Tree, outer: Tree) -> bool:
-    return _has_no_text(inner, outer, in_other=False)
+    return _has_no_text([inner], [outer])
 
 
 def plainly_within(inner: Tree, outer: Tree) -> bool:
@@ -36,12 +37,8 @@ def plainly_within(inner: Tree, outer: Tree) -> bool:
             return plainly_within(body, other)
         case _, Repeat(Characters() as allowed, least, most):
             shortest, longest = lengths(inner)
-            classes = (each for each in descend(inner) if isinstance(each, Characters))
-            return (
-                least <= shortest
-                and longest <= most
-                and all(plainly_within(each, allowed) for each in classes)
-            )
+            has_length = least <= shortest and longest <= most
+            return has_length and all(plainly_within(each, allowed) for each in classes_of(inner))
     return False
 
 
@@ -54,20 +51,18 @@ def perhaps_matched(tree: Tree, texts: Iterable[str]) -> list[str]:
     return [text for text in texts if automaton.accepts(text)]
 
 
-def _has_no_text(one: Tree, other: Tree, *, in_other: bool) -> bool:
-    """Whether `one` has no text that is in `other`, or with `in_other` false, none that is outside it."""
+def _has_no_text(matching: list[Tree], avoiding: list[Tree]) -> bool:
     steps = 0
 
     def edges(states: JointStates) -> set[int]:
         nonlocal steps
-        codes = left.edges(states[0]) | right.edges(states[1])
+        codes = product.edges(states)
         if (steps := steps + len(codes)) > MAX_STEPS:
             raise TooLarge
         return codes
 
     try:
-        left, right = Automaton(one, MAX_STATES), Automaton(other, MAX_STATES)
-        search = ProductSearch([left], [right], edges)
-        return all(accepted != [True, in_other] for _, accepted in search.texts())
+        product = Product(matching, avoiding, MAX_STATES, work=math.inf)
+        return product.shortest_text(edges) is None
     except TooLarge:
         return False

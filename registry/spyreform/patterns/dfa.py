@@ -6,14 +6,11 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import TypeVar
 
-from spyreform.patterns.automata import Automaton, JointStates
-from spyreform.patterns.tree import Characters, TooLarge, Tree, descend, partition
+from spyreform.patterns.automata import Product
+from spyreform.patterns.tree import Characters, TooLarge, Tree, alphabet_of
 
 MAX_STATES = 20_000
-MAX_WORK = 600_000
-"""How often a state of a pattern may be tried on a character."""
 
-_SURROGATES = Characters(((0xD800, 0xDFFF),))
 
 State = TypeVar("State", bound=Hashable)
 _Table = list[dict[int, int]]
@@ -41,23 +38,9 @@ class Dfa:
 @lru_cache(maxsize=128)
 def dfa_of(matching: tuple[Tree, ...], avoiding: tuple[Tree, ...] = ()) -> Dfa | None:
     """The texts that match all of the first trees and none of the second. None if that is too much work."""
-    classes = {node for tree in matching + avoiding for node in descend(tree) if isinstance(node, Characters)}
-    alphabet = [each for each in partition([*classes, _SURROGATES]) if each.ranges[0][0] not in _SURROGATES]
-    work = 0
-
-    def step(states: JointStates, code: int) -> JointStates | None:
-        nonlocal work
-        if (work := work + sum(map(len, states))) > MAX_WORK:
-            raise TooLarge
-        after = tuple(automaton.after(each, code) for automaton, each in zip(automata, states, strict=True))
-        return after if all(after[: len(matching)]) else None
-
-    def accepts(states: JointStates) -> bool:
-        return list(map(Automaton.is_final, states)) == [True] * len(matching) + [False] * len(avoiding)
-
     try:
-        automata = [Automaton(tree, MAX_STATES) for tree in matching + avoiding]
-        return explore(tuple(each.start for each in automata), alphabet, step, accepts)
+        product = Product(matching, avoiding, MAX_STATES)
+        return explore(product.start, alphabet_of(*matching, *avoiding), product.after, product.accepts)
     except TooLarge:
         return None
 

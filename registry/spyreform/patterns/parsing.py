@@ -22,6 +22,7 @@ from spyreform.patterns.tree import (
     descend,
     either,
     has_assertions,
+    replace_classes,
     sequence,
 )
 from spyreform.patterns.unicode_classes import unicode_class
@@ -62,7 +63,8 @@ def parse_pattern(text: str, *, search: bool = True, unicode_classes: bool = Fal
         tree = _resolve(tree, anchor, ANY_TEXT if search else EMPTY)
     if not has_assertions(tree):
         return Pattern(tree, frozenset(parser.irregularities))
-    plain = Pattern(_ignoring_assertions(tree), frozenset({*parser.irregularities, Irregularity.ASSERTION}))
+    ignoring_assertions = replace_classes(tree, lambda characters: characters)
+    plain = Pattern(ignoring_assertions, frozenset({*parser.irregularities, Irregularity.ASSERTION}))
     # What stands in for an irregularity allows too much, and so too little inside a negative lookahead.
     derived = None if parser.irregularities else without_assertions(tree)
     return plain if derived is None else Pattern(derived, frozenset(), plain)
@@ -85,19 +87,6 @@ def _resolve(tree: Tree, anchor: Anchor, padding: Tree) -> Tree:
             break
         del parts[0]
     return sequence([padding, *parts][::inwards])
-
-
-def _ignoring_assertions(tree: Tree) -> Tree:
-    match tree:
-        case Anchor() | Lookahead():
-            return EMPTY
-        case Sequence(parts):
-            return sequence(map(_ignoring_assertions, parts))
-        case Either(options):
-            return either(map(_ignoring_assertions, options))
-        case Repeat(body, least, most):
-            return Repeat(_ignoring_assertions(body), least, most)
-    return tree
 
 
 class _Unreadable(Exception):

@@ -6,20 +6,20 @@ from functools import lru_cache
 
 from spyreform.patterns.tree import (
     ANY_CHARACTER,
+    ASCII,
     LAST_CODE_POINT,
+    SURROGATES,
     Characters,
     Either,
     Repeat,
     Sequence,
     Tree,
-    descend,
-    either,
-    sequence,
+    classes_of,
+    one_of,
+    replace_classes,
 )
 
 ESCAPED_IN_JSON = Characters.within([(0, 0x1F)]) | Characters.of('"\\')
-_BEYOND_ASCII = Characters.within([(0x80, LAST_CODE_POINT)])
-_SURROGATES = Characters.within([(0xD800, 0xDFFF)])
 
 
 def to_regex(tree: Tree, *, ascii_only: bool = True) -> str:
@@ -51,32 +51,23 @@ def to_regex(tree: Tree, *, ascii_only: bool = True) -> str:
 
 def as_json_source(tree: Tree) -> Tree:
     """For a backend that holds a pattern against a string as JSON spells it, and not against its value."""
-    match tree:
-        case Characters() if (plain := tree - ESCAPED_IN_JSON).ranges:
+
+    def spelt(characters: Characters) -> Tree:
+        if (plain := characters - ESCAPED_IN_JSON).ranges:
             return plain
-        case Characters(ranges):
-            escapes = (
-                json.dumps(chr(code))[1:-1] for first, last in ranges for code in range(first, last + 1)
-            )
-            return either(sequence(map(Characters.of, escape)) for escape in escapes)
-        case Sequence(parts):
-            return sequence(map(as_json_source, parts))
-        case Either(options):
-            return either(map(as_json_source, options))
-        case Repeat(body, least, most):
-            return Repeat(as_json_source(body), least, most)
-    return tree
+        return one_of(json.dumps(character)[1:-1] for character in characters)
+
+    return replace_classes(tree, spelt)
 
 
 def has_escapes(tree: Tree) -> bool:
     """Whether it allows a character that JSON escapes."""
-    return any(isinstance(node, Characters) and (node & ESCAPED_IN_JSON).ranges for node in descend(tree))
+    return any((each & ESCAPED_IN_JSON).ranges for each in classes_of(tree))
 
 
 def is_plain(tree: Tree) -> bool:
     """Whether it is spelt in ASCII, and demands no character that JSON escapes."""
-    classes = {node for node in descend(tree) if isinstance(node, Characters)}
-    return all((each - ESCAPED_IN_JSON).ranges and to_regex(each).isascii() for each in classes)
+    return all((each - ESCAPED_IN_JSON).ranges and to_regex(each).isascii() for each in classes_of(tree))
 
 
 def _quantifier(least: int, most: float, *, of_group: bool) -> str:
@@ -93,8 +84,8 @@ def _class(characters: Characters, ascii_only: bool) -> str:
     if characters == ANY_CHARACTER:
         return r"[\s\S]"
     # xgrammar 0.2.3 cannot leave anything but ASCII out of a class.
-    negated = LAST_CODE_POINT in characters and (ascii_only or not (_BEYOND_ASCII - characters).ranges)
-    ranges = ((~characters if negated else characters) - _SURROGATES).ranges
+    negated = LAST_CODE_POINT in characters and (ascii_only or characters | ASCII == ANY_CHARACTER)
+    ranges = ((~characters if negated else characters) - SURROGATES).ranges
     if not ranges:
         return r"[\s\S]" if negated else r"[^\s\S]"
     # In a regex, xgrammar reads a hex digit after a control character's escape as part of it.

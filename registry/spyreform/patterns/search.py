@@ -6,47 +6,27 @@ from collections.abc import Iterator, Sequence
 from itertools import islice, product
 
 from spyreform.patterns import tree
-from spyreform.patterns.automata import Automaton, JointStates, ProductSearch
+from spyreform.patterns.automata import Product
 from spyreform.patterns.comparison import plainly_within
 from spyreform.patterns.lengths import with_length
-from spyreform.patterns.tree import NOTHING, Characters, TooLarge, Tree, descend, partition
+from spyreform.patterns.tree import NOTHING, SURROGATES, Characters, TooLarge, Tree, alphabet_of
 
 MAX_STATES = 50_000
-MAX_STEPS = 100_000
-MAX_WORK = 600_000
-"""How often a state may be tried on a character."""
 MAX_LISTED = 2000
 
 _READABLE = [*map(ord, string.ascii_lowercase + string.digits + string.ascii_uppercase + "-_. ")]
 _READABLE += map(ord, string.punctuation)
-_SURROGATES = range(0xD800, 0xE000)
 
 
 def shortest_text(
     matching: Sequence[Tree], avoiding: Sequence[Tree] = (), least: int = 0, most: float = math.inf
 ) -> str | None:
     """None if there is no such text. Raises TooLarge if finding out is too much work."""
-    if _plainly_none(matching, avoiding, least, most):
+    if least > most or _plainly_none(matching, avoiding, least, most):
         return None
-    required = [Automaton(each, MAX_STATES) for each in matching]
-    forbidden = [Automaton(each, MAX_STATES) for each in avoiding]
-    if least > most:
-        return None
-    alphabet, work = _alphabet([*matching, *avoiding]), 0
-
-    def codes(states: JointStates) -> list[int]:
-        nonlocal work
-        work += len(alphabet) * sum(map(len, states))
-        return alphabet
-
-    search = ProductSearch(required, forbidden, codes)
-    wanted = [True] * len(required) + [False] * len(forbidden)
-    for text, accepted in search.texts(least, most):
-        if len(text) >= least and accepted == wanted:
-            return text
-        if len(search.seen) > MAX_STEPS or work > MAX_WORK:
-            raise TooLarge
-    return None
+    automata = Product(matching, avoiding, MAX_STATES)
+    codes = _readable_codes(alphabet_of(*matching, *avoiding))
+    return automata.shortest_text(lambda _: codes, least, most)
 
 
 def _plainly_none(matching: Sequence[Tree], avoiding: Sequence[Tree], least: int, most: float) -> bool:
@@ -55,20 +35,10 @@ def _plainly_none(matching: Sequence[Tree], avoiding: Sequence[Tree], least: int
     return any(plainly_within(inner, outer) for inner in bounded for outer in (NOTHING, *avoiding))
 
 
-def _alphabet(trees: Sequence[Tree]) -> list[int]:
-    """One code point for all those that no class tells apart, the most readable first."""
-    groups = partition({node for each in trees for node in descend(each) if isinstance(node, Characters)})
-    codes = (min(_samples_of(group), key=_rank, default=None) for group in groups)
-    return sorted((code for code in codes if code is not None), key=_rank)
-
-
-def _samples_of(group: Characters) -> Iterator[int]:
-    options = (*_READABLE, *(first for first, _ in group.ranges), _SURROGATES.stop)
-    return (code for code in options if code in group and code not in _SURROGATES)
-
-
-def _rank(code: int) -> int:
-    return _READABLE.index(code) if code in _READABLE else 128 + code
+def _readable_codes(alphabet: list[Characters]) -> list[int]:
+    """One code point of each group, the most readable first."""
+    codes = (next((code for code in _READABLE if code in group), group.ranges[0][0]) for group in alphabet)
+    return sorted(codes, key=lambda code: _READABLE.index(code) if code in _READABLE else 128 + code)
 
 
 def every_text(language: Tree) -> list[str] | None:
@@ -88,8 +58,8 @@ def _listed(language: Tree) -> list[str]:
 
 def _texts(language: Tree) -> Iterator[str]:
     match language:
-        case Characters(ranges):
-            yield from (chr(code) for first, last in ranges for code in range(first, last + 1))
+        case Characters():
+            yield from language
         case tree.Sequence(parts):
             yield from map("".join, product(*map(_listed, parts)))
         case tree.Either(options):
@@ -99,3 +69,22 @@ def _texts(language: Tree) -> Iterator[str]:
                 yield from map("".join, product(_listed(body), repeat=count))
         case _:
             raise TooLarge
+
+
+def some_text(language: Tree, length: int, preferred: str = "", turn: int = 0, repeats: int = 0) -> str:
+    """The first `length` characters of one of its texts, found without a search.
+
+    `preferred` are the characters to take if possible, `turn` picks the options, and `repeats` the counts.
+    """
+    match language:
+        case Characters(ranges):
+            first = chr(ranges[0][0]) if ranges and ranges[0][0] not in SURROGATES else ""
+            return next((each for each in preferred if ord(each) in language), first)
+        case tree.Sequence(parts):
+            return "".join(some_text(part, length, preferred, turn, repeats) for part in parts)[:length]
+        case tree.Either(options) if options:
+            return some_text(options[turn % len(options)], length, preferred, turn // 2, repeats)
+        case tree.Repeat(body, least, most):
+            count = int(min(max(least, repeats), most, length))
+            return (some_text(body, length, preferred, turn, min(repeats, 2)) * count)[:length]
+    return ""

@@ -2,7 +2,7 @@
 
 import math
 from bisect import bisect_right
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass
 from enum import Enum
 from functools import lru_cache
@@ -34,6 +34,9 @@ class Characters:
     def __contains__(self, code_point: int) -> bool:
         begun = bisect_right(self.ranges, (code_point, LAST_CODE_POINT))
         return begun > 0 and code_point <= self.ranges[begun - 1][1]
+
+    def __iter__(self) -> Iterator[str]:
+        return (chr(code) for first, last in self.ranges for code in range(first, last + 1))
 
     def __or__(self, other: "Characters") -> "Characters":
         return Characters.within(self.ranges + other.ranges)
@@ -102,6 +105,8 @@ EMPTY = Sequence(())
 NOTHING = Either(())
 ANY_CHARACTER = Characters(((0, LAST_CODE_POINT),))
 ANY_TEXT = Repeat(ANY_CHARACTER, 0, math.inf)
+ASCII = Characters(((0, 0x7F),))
+SURROGATES = Characters(((0xD800, 0xDFFF),))
 
 
 def sequence(parts: Iterable[Tree]) -> Tree:
@@ -129,6 +134,24 @@ def descend(tree: Tree) -> Iterator[Tree]:
                 pending.append(body)
 
 
+def classes_of(*trees: Tree) -> set[Characters]:
+    return {node for tree in trees for node in descend(tree) if isinstance(node, Characters)}
+
+
+def replace_classes(tree: Tree, replacement: Callable[[Characters], Tree]) -> Tree:
+    """Each class becomes its replacement, and each assertion is dropped."""
+    match tree:
+        case Characters():
+            return replacement(tree)
+        case Sequence(parts):
+            return sequence(replace_classes(part, replacement) for part in parts)
+        case Either(options):
+            return either(replace_classes(option, replacement) for option in options)
+        case Repeat(body, least, most):
+            return Repeat(replace_classes(body, replacement), least, most)
+    return EMPTY
+
+
 def size(tree: Tree) -> int:
     """How many classes it is spelt with."""
     return sum(isinstance(node, Characters) for node in descend(tree))
@@ -153,6 +176,12 @@ def partition(classes: Collection[Characters]) -> list[Characters]:
     for first, beyond in pairwise(sorted(edges_of(classes) | {0, LAST_CODE_POINT + 1})):
         groups.setdefault(tuple(first in each for each in classes), []).append((first, beyond - 1))
     return list(map(Characters.within, groups.values()))
+
+
+def alphabet_of(*trees: Tree) -> list[Characters]:
+    """The characters that a text can have, in groups that none of the trees tells apart."""
+    groups = partition([*classes_of(*trees), SURROGATES])
+    return [group for group in groups if group.ranges[0][0] not in SURROGATES]
 
 
 def edges_of(classes: Iterable[Characters]) -> set[int]:

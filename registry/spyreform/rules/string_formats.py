@@ -5,6 +5,7 @@ from functools import reduce
 
 from spyreform.patterns.lengths import lengths
 from spyreform.patterns.parsing import parse_pattern
+from spyreform.patterns.search import some_text
 from spyreform.patterns.tree import Characters, Either, Repeat, Sequence, Tree
 from spyreform.rules.meter import CostExceededError, Meter
 
@@ -48,27 +49,13 @@ def formats_of(pattern: str, meter: Meter) -> frozenset[str] | None:
         formats = frozenset(map(_format, layouts))
         shortest, longest = lengths(tree)
         # A layout does not tell 31-01-2025 from 2025-01-31.
-        if "timestamp" in formats and not _YEAR_FIRST.match(_sample(tree)):
+        if "timestamp" in formats and not _YEAR_FIRST.match(some_text(tree, _SAMPLE_LENGTH)):
             return None
     except (_PlainTextError, CostExceededError, RecursionError):
         return None
     # A code of fixed width, such as a postcode, is in the same order as text and as a number.
     is_code = formats == {INTEGER_TEXT} and shortest == longest
     return formats if not is_code and (len(formats) == 1 or formats == NUMERALS) else None
-
-
-def _sample(tree: Tree) -> str:
-    """One of its texts, which is right only in its first characters."""
-    match tree:
-        case Characters(((first, _), *_)):
-            return chr(first)
-        case Either((option, *_)):
-            return _sample(option)
-        case Sequence(parts):
-            return "".join(map(_sample, parts))
-        case Repeat(body, least, _):
-            return (_sample(body) * min(least, _SAMPLE_LENGTH))[:_SAMPLE_LENGTH]
-    return ""
 
 
 def _format(layout: str) -> str:
@@ -86,9 +73,8 @@ def _layouts(tree: Tree, meter: Meter) -> set[str]:
         return layouts
 
     match tree:
-        case Characters(ranges):
-            codes = (code for first, last in ranges for code in range(first, last + 1))
-            return set(map(_layout_character, codes))
+        case Characters():
+            return set(map(_layout_character, tree))
         case Either(options):
             return {layout for option in options for layout in joined({""}, _layouts(option, meter))}
         case Sequence(parts):
@@ -101,7 +87,7 @@ def _layouts(tree: Tree, meter: Meter) -> set[str]:
     raise _PlainTextError
 
 
-def _layout_character(code: int) -> str:
-    if (character := chr(code)) not in _CHARACTERS:
+def _layout_character(character: str) -> str:
+    if character not in _CHARACTERS:
         raise _PlainTextError
     return "0" if character.isdigit() else character

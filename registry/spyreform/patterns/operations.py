@@ -1,10 +1,21 @@
-"""Intersection and difference of trees."""
+"""Intersection, difference and complement of trees."""
 
+from collections.abc import Collection
 from functools import lru_cache
 
 from spyreform.patterns.assertions import without_assertions
 from spyreform.patterns.comparison import surely_disjoint, surely_within
-from spyreform.patterns.tree import ANY_TEXT, NOTHING, Lookahead, Tree, sequence, size
+from spyreform.patterns.tree import (
+    ANY_TEXT,
+    EMPTY,
+    NOTHING,
+    Characters,
+    Lookahead,
+    Tree,
+    either,
+    sequence,
+    size,
+)
 
 
 @lru_cache(maxsize=1024)
@@ -27,3 +38,13 @@ def without(tree: Tree, *unwanted: Tree) -> Tree | None:
         return NOTHING
     checks = [Lookahead(each, wanted=False) for each in unwanted if not surely_disjoint(tree, each)]
     return without_assertions(sequence([*checks, tree])) if checks else tree
+
+
+def any_text_except(texts: Collection[str]) -> Tree:
+    """Only the end of each option varies in length, so a length can be folded in."""
+    rests: dict[str, list[str]] = {}
+    for text in filter(None, texts):
+        rests.setdefault(text[0], []).append(text[1:])
+    options = [sequence([~Characters.of(rests), ANY_TEXT])]
+    options += (sequence([Characters.of(first), any_text_except(rest)]) for first, rest in rests.items())
+    return either(options if "" in texts else [*options, EMPTY])
