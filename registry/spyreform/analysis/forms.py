@@ -15,9 +15,10 @@ from spyreform.documents import compact_json
 from spyreform.findings import ConstraintError, FindingCode
 from spyreform.grammar.values import schema_grammar, shared_grammar
 from spyreform.lowering import Feature, Target, lower
-from spyreform.lowering.context import Fragment, Schema
+from spyreform.lowering.context import Fragment
 from spyreform.lowering.shapes import Types, ValueShape
 from spyreform.lowering.strings import TEXT_KEYWORDS
+from spyreform.schema.keywords import Schema
 from spyreform.schema.source import Source
 
 REFUSALS = (CompileStatus.REFUSED, CompileStatus.FAILED, CompileStatus.STUCK)

@@ -236,7 +236,7 @@ def _declared_types(source: Source, pointer: str) -> frozenset[str]:
     assertions = source.assertions(pointer)
     if "type" in assertions:
         return _types(assertions)
-    if "$ref" in assertions and (target := source.resolve(pointer, assertions["$ref"])) is not None:
+    if (target := source.target(pointer)) is not None:
         return _types(source.assertions(target))
     branch = _BRANCH.fullmatch(pointer)
     return _declared_types(source, branch[1]) if branch else frozenset()

@@ -34,8 +34,7 @@ def reachable_groups(source: Source) -> Iterator[list[str]]:
 
 def _applied(source: Source, pointer: str) -> Iterator[tuple[str, str]]:
     """Each subschema that this one applies, as the path to its value (empty if the same) and its pointer."""
-    assertions = source.assertions(pointer)
-    if "$ref" in assertions and (target := source.resolve(pointer, assertions["$ref"])) is not None:
+    if (target := source.target(pointer)) is not None:
         yield "", target
-    for way, _ in children(assertions, ""):
+    for way, _ in children(source.assertions(pointer), ""):
         yield "" if steps(way)[0] in _SAME_VALUE else way, pointer + way

@@ -4,7 +4,6 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from spyreform.compatibility.proof import InstancePath
-from spyreform.pointers import child
 from spyreform.schema.keywords import COMBINATORS
 from spyreform.schema.source import Source
 from spyreform.schema.terms import Term
@@ -24,17 +23,12 @@ def in_place_subschemas(source: Source, pointers: Iterable[str], value: Any = _U
 
 
 def _applied(source: Source, pointer: str, value: Any) -> Iterator[str]:
-    for keyword, content in source.assertions(pointer).items():
-        if keyword == "$ref" and (target := source.resolve(pointer, content)) is not None:
-            yield target
-        elif keyword in ("then", "else"):
-            yield child(pointer, keyword)
-        elif keyword in COMBINATORS:
-            branches = [child(pointer, keyword, index) for index in range(len(content))]
-            chooses = keyword != "allOf" and value is not _UNKNOWN
-            yield from [
-                each for each in branches if chooses and source.accepts(Term(each), value)
-            ] or branches
+    for keyword in source.assertions(pointer):
+        if keyword in ("$ref", "then", "else", *COMBINATORS):
+            branches = source.applied(pointer, keyword)
+            chooses = keyword in ("anyOf", "oneOf") and value is not _UNKNOWN
+            met = [each for each in branches if chooses and source.accepts(Term(each), value)]
+            yield from met or branches
 
 
 def nearest(source: Source, path: InstancePath, value: Any = _UNKNOWN) -> tuple[list[str], bool]:

@@ -64,7 +64,7 @@ class _Normalizer:
         value, location = keywords[keyword], child(pointer, keyword)
 
         def branches() -> list[Any]:
-            return [self.schema(child(location, index), opened) for index in range(len(value))]
+            return [self.schema(each, opened) for each in self._source.applied(pointer, keyword)]
 
         match keyword:
             case "$dynamicRef" | "$recursiveRef" if self._has_inner_resources():
@@ -79,18 +79,15 @@ class _Normalizer:
                 return {keyword: self.schema(location, False)}
             case "contains" if "maxContains" in keywords:
                 return {keyword: self.schema(location, False)}
-            case "oneOf" if opened and self._are_exclusive(location, len(value)):
+            case "oneOf" if opened and self._are_exclusive(self._source.applied(pointer, keyword)):
                 return {"anyOf": branches()}  # Once they are open, several branches may fit one output.
             case "allOf" | "anyOf" | "oneOf" | "prefixItems":
                 return {keyword: branches()}
             case "items" if isinstance(value, list):
                 return {"prefixItems": branches()} if value else {}
             case "additionalItems":
-                return (
-                    {"items": self.schema(location, opened)}
-                    if isinstance(keywords.get("items"), list)
-                    else {}
-                )
+                is_tuple = isinstance(keywords.get("items"), list)
+                return {"items": self.schema(location, opened)} if is_tuple else {}
             case _ if keyword in SUBSCHEMA_KEYWORDS:
                 return {keyword: self.schema(location, opened)}
             case _ if keyword in SUBSCHEMA_MAP_KEYWORDS:
@@ -114,8 +111,8 @@ class _Normalizer:
                 )
         return {keyword: value}
 
-    def _are_exclusive(self, pointer: str, count: int) -> bool:
-        forms = [normalize(self._source, child(pointer, index)) for index in range(count)]
+    def _are_exclusive(self, branches: list[str]) -> bool:
+        forms = [normalize(self._source, each) for each in branches]
         return all(are_disjoint(*pair) for pair in combinations(forms, 2))
 
     def _has_inner_resources(self) -> bool:

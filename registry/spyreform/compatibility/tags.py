@@ -7,9 +7,9 @@ from typing import Any
 from spyreform.compatibility.ordering import reordered
 from spyreform.compatibility.results import BreakingChange, Direction, Incompatibility, Unproven
 from spyreform.compatibility.schemas import compare_schemas
-from spyreform.pointers import child
+from spyreform.pointers import child, follow, parent
 from spyreform.schema.source import Source
-from spyreform.schema.tags import SCHEMA_KEYS
+from spyreform.schema.tags import SCHEMA_KEYS, schema_pointers
 from spyreform.validation.tags import TagCheck
 
 _REFRAMED = "the text around the schemas of a structural tag is only compared for equality"
@@ -28,23 +28,19 @@ def compare_tags(old: Any, new: Any, direction: Direction) -> list[Incompatibili
 
 def reordered_in_tags(old: Any, new: Any) -> Iterator[str]:
     """Pairs each new schema with the old one that follows the same `begin` texts."""
-    former = {opening: schema for opening, _, schema in _schemas(old, "", ())}
-    for opening, pointer, schema in _schemas(new, "", ()):
-        if opening in former:
-            yield from (pointer + each for each in reordered(Source(former[opening]), Source(schema)))
+    former = {_opening(old, pointer): follow(old, pointer) for pointer in schema_pointers(old)}
+    for pointer in schema_pointers(new):
+        if (opening := _opening(new, pointer)) in former:
+            sources = Source(former[opening]), Source(follow(new, pointer))
+            yield from (pointer + each for each in reordered(*sources))
 
 
-def _schemas(node: Any, pointer: str, opening: tuple[str, ...]) -> Iterator[tuple[tuple[str, ...], str, Any]]:
-    if isinstance(node, list):
-        for index, item in enumerate(node):
-            yield from _schemas(item, child(pointer, index), opening)
-    elif isinstance(node, dict):
-        opening += (str(node.get("begin")),)
-        for key, value in node.items():
-            if key in SCHEMA_KEYS:
-                yield opening, child(pointer, key), value
-            else:
-                yield from _schemas(value, child(pointer, key), opening)
+def _opening(tag: Any, pointer: str) -> tuple[str, ...]:
+    """The `begin` of each element around the pointer."""
+    if not pointer:
+        return ()
+    around = follow(tag, parent(pointer))
+    return _opening(tag, parent(pointer)) + ((str(around.get("begin")),) if isinstance(around, dict) else ())
 
 
 def _incompatibilities(old: Any, new: Any, pointer: str, direction: Direction) -> Iterator[Incompatibility]:

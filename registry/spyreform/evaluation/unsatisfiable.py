@@ -20,7 +20,7 @@ from spyreform.rules.answers import quoted_number
 from spyreform.rules.hints import closest
 from spyreform.rules.schema_types import answer_type
 from spyreform.rules.types import Type
-from spyreform.schema.keywords import listed_types, subschemas
+from spyreform.schema.keywords import COMBINATORS, listed_types, listed_values, subschemas
 from spyreform.schema.source import Source
 from spyreform.schema.terms import Term
 from spyreform.schema.validators import shorten_message
@@ -137,8 +137,8 @@ class _SchemaWalk:
         if _is_whole(value) and self._source.accepts(Term(pointer), value):
             return
         schema = self._source.assertions(pointer)
-        yield from self._from_branches(pointer, schema, value, place)
-        listed = [schema["const"]] if "const" in schema else schema.get("enum")
+        yield from self._from_branches(pointer, value, place)
+        listed = listed_values(schema)
         if listed is not None and all(any(differences(value, each)) for each in listed):
             yield _not_allowed(place, value, listed)
         if isinstance(value, dict | list):
@@ -153,16 +153,11 @@ class _SchemaWalk:
         if _is_whole(value):
             yield _not_allowed(place, value)
 
-    def _from_branches(
-        self, pointer: str, schema: dict[str, Any], value: Any, place: str
-    ) -> Iterator[_Conflict | None]:
-        if "$ref" in schema and (target := self._source.resolve(pointer, schema["$ref"])) is not None:
-            yield self._conflict(target, value, place)
-        for keyword in ("allOf", "anyOf", "oneOf"):
-            indexes = range(len(schema.get(keyword, ())))
-            branches = (self._conflict(child(pointer, keyword, index), value, place) for index in indexes)
-            conflicts = [each for each in branches if each]
-            if conflicts and (keyword == "allOf" or len(conflicts) == len(indexes)):
+    def _from_branches(self, pointer: str, value: Any, place: str) -> Iterator[_Conflict]:
+        for keyword in ("$ref", *COMBINATORS):
+            branches = self._source.applied(pointer, keyword)
+            conflicts = [found for each in branches if (found := self._conflict(each, value, place))]
+            if conflicts and (keyword == "allOf" or len(conflicts) == len(branches)):
                 # The branch that the case came nearest to is most likely the one that was meant.
                 yield max(conflicts, key=lambda each: (each.place.count("/"), each.near is not None))
 

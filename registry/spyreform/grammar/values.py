@@ -16,8 +16,7 @@ from spyreform.patterns.comparison import surely_within
 from spyreform.patterns.dfa import dfa_of
 from spyreform.patterns.parsing import parse_pattern
 from spyreform.patterns.tree import ANY_TEXT, TooLarge, Tree, either, one_of
-
-Schema = dict[str, Any]
+from spyreform.schema.keywords import Schema
 
 _TYPES = ("object", "array", "string", "number", "boolean", "null")
 

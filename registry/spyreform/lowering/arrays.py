@@ -4,11 +4,12 @@ import math
 from typing import Any, Protocol
 
 from spyreform.grammar.values import set_size
-from spyreform.lowering.context import Fragment, LoweringContext, Schema
+from spyreform.lowering.context import Fragment, LoweringContext
 from spyreform.lowering.features import Feature
 from spyreform.lowering.numbers import few_integers
 from spyreform.lowering.shapes import Types, ValueShape, by_identity
 from spyreform.lowering.solver import Solver
+from spyreform.schema.keywords import Schema
 from spyreform.schema.terms import Terms, all_of
 
 MIN_LARGE_COUNT = 1000

@@ -1,7 +1,7 @@
 """The backend that a schema is lowered for, and the state of one lowering."""
 
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from spyreform.findings import Finding, FindingCode, warning
 from spyreform.grammar.rules import Notation
@@ -10,8 +10,7 @@ from spyreform.lowering.features import GRAMMAR_FEATURES, Feature
 from spyreform.lowering.gaps import not_enforced
 from spyreform.lowering.pattern_budget import PATTERN_BUDGET, PatternBudget
 from spyreform.lowering.shapes import ValueShape
-
-Schema = dict[str, Any]
+from spyreform.schema.keywords import Schema
 
 MAX_COMPILE_COST = 700
 """For all the strings of a grammar, in the unit of `Strings.cost`."""

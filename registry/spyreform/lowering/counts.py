@@ -4,9 +4,10 @@ import math
 from collections.abc import Iterator
 from itertools import islice
 
-from spyreform.lowering.context import LoweringContext, Schema
+from spyreform.lowering.context import LoweringContext
 from spyreform.lowering.features import Feature
 from spyreform.lowering.shapes import ValueShape, extent
+from spyreform.schema.keywords import Schema
 
 MAX_CASES = 32
 MAX_COUNTED_RULES = 2000

@@ -84,17 +84,14 @@ class Expansion:
         value, location = schema[keyword], child(pointer, keyword)
         match keyword:
             case "$ref":
-                target = self._source.resolve(pointer, value)
+                target = self._source.target(pointer)
                 yield [opaque(location)] if target is None else self._branch(schema, target)
             case "allOf":
-                for index in range(len(value)):
-                    yield self._branch(schema, child(location, index), alone=len(value) == 1)
+                for branch in self._source.applied(pointer, keyword):
+                    yield self._branch(schema, branch, alone=len(value) == 1)
             case "anyOf":
-                yield [
-                    shape
-                    for index in range(len(value))
-                    for shape in self._branch(schema, child(location, index))
-                ]
+                branches = self._source.applied(pointer, keyword)
+                yield [shape for branch in branches for shape in self._branch(schema, branch)]
             case "oneOf":
                 yield list(self._exactly_one(schema, location))
             case "not":
@@ -193,8 +190,8 @@ class Expansion:
 
     def _items(self, schema: dict[str, Any], pointer: str) -> Items:
         leading, others = item_keywords(schema)
-        locations = (child(pointer, leading, index) for index in range(len(schema.get(leading, ()))))
-        return Items(tuple(map(self._source.term, locations)), self._optional_term(schema, pointer, others))
+        terms = tuple(map(self._source.term, self._source.applied(pointer, leading)))
+        return Items(terms, self._optional_term(schema, pointer, others))
 
     def _optional_term(self, schema: dict[str, Any], pointer: str, keyword: str) -> Term | None:
         return self._source.term(child(pointer, keyword)) if keyword in schema else None
@@ -221,15 +218,9 @@ class Expansion:
     def _applies_any(self, pointer: str, keywords: set[str]) -> bool:
         """Whether one of the keywords is here, or in a subschema that applies to the same value."""
         schema = self._source.assertions(pointer)
-        inner = [
-            child(pointer, key, index)
-            for key in ("allOf", "oneOf")
-            for index in range(len(schema.get(key, ())))
-        ]
-        if "$ref" in schema:
-            if (target := self._source.resolve(pointer, schema["$ref"])) is None:
-                return True
-            inner.append(target)
+        if "$ref" in schema and self._source.target(pointer) is None:
+            return True
+        inner = self._source.applied(pointer, "allOf", "oneOf", "$ref")
         return bool(schema.keys() & keywords) or any(self._applies_any(each, keywords) for each in inner)
 
 

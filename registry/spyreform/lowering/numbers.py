@@ -6,11 +6,11 @@ from fractions import Fraction
 from typing import NamedTuple
 
 from spyreform.grammar.numbers import is_printable
-from spyreform.lowering.context import Fragment, LoweringContext, Schema
+from spyreform.lowering.context import Fragment, LoweringContext
 from spyreform.lowering.features import Feature
 from spyreform.lowering.round_ranges import round_ranges
 from spyreform.lowering.shapes import Fact, Types, ValueShape
-from spyreform.schema.keywords import EXCLUSIVE_BOUNDS
+from spyreform.schema.keywords import EXCLUSIVE_BOUNDS, Schema
 from spyreform.schema.numbers import exact, float_or_decimal, json_number, least_common_multiple
 
 MAX_LISTED_MULTIPLES = 512

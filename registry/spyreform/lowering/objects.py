@@ -4,7 +4,7 @@ from typing import Any
 
 from spyreform.findings import FindingCode
 from spyreform.lowering.arrays import Write
-from spyreform.lowering.context import Fragment, LoweringContext, Schema
+from spyreform.lowering.context import Fragment, LoweringContext
 from spyreform.lowering.counts import with_counts
 from spyreform.lowering.features import Feature
 from spyreform.lowering.names import NameRules
@@ -15,6 +15,7 @@ from spyreform.lowering.undeclared import NameClassifier, PatternProperty, Undec
 from spyreform.patterns.operations import any_text_except
 from spyreform.patterns.printing import has_escapes
 from spyreform.pointers import child, parent
+from spyreform.schema.keywords import Schema
 from spyreform.schema.validators import matches
 
 MIN_SLOW_NAME_CHARACTERS = 24

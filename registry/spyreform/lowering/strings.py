@@ -8,7 +8,7 @@ from spyreform.grammar.rules import Notation
 from spyreform.grammar.strings import strings_of
 from spyreform.grammar.terminals import has_open_end
 from spyreform.grammar.values import pattern_tree
-from spyreform.lowering.context import Fragment, LoweringContext, Schema
+from spyreform.lowering.context import Fragment, LoweringContext
 from spyreform.lowering.features import FORMAT_FEATURES, Feature
 from spyreform.lowering.pattern_budget import has_slow_masks
 from spyreform.lowering.shapes import Fact, ValueShape, extent
@@ -28,6 +28,7 @@ from spyreform.patterns.tree import (
     size,
 )
 from spyreform.schema.formats import FORMATS, HINTS
+from spyreform.schema.keywords import Schema
 
 TEXT_KEYWORDS = ("pattern", "format", "hint", "notEnum", "notPattern")
 """Those that say more of a string than its length."""

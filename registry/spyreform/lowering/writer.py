@@ -8,7 +8,7 @@ from spyreform.documents import compact_json
 from spyreform.findings import ConstraintError, Finding, FindingCode
 from spyreform.grammar.numbers import wholes_before_fractions
 from spyreform.lowering.arrays import write_array
-from spyreform.lowering.context import Fragment, LoweringContext, Schema, Target
+from spyreform.lowering.context import Fragment, LoweringContext, Target
 from spyreform.lowering.features import Feature
 from spyreform.lowering.numbers import write_number
 from spyreform.lowering.objects import ObjectWriter
@@ -16,6 +16,7 @@ from spyreform.lowering.shapes import Types, ValueShape
 from spyreform.lowering.solver import Solver
 from spyreform.lowering.strings import write_string
 from spyreform.pointers import parent, steps
+from spyreform.schema.keywords import Schema
 from spyreform.schema.source import Source
 from spyreform.schema.terms import NEVER, Terms, all_of
 

@@ -12,7 +12,7 @@ from spyreform.rules import string_formats
 from spyreform.rules.meter import Meter
 from spyreform.rules.string_formats import DECIMAL_TEXT, NUMERALS
 from spyreform.rules.types import ALL_KINDS, ANY, NUMBERS, TIMES, Type, of_kind
-from spyreform.schema.keywords import COMBINATORS, item_keywords, listed_types
+from spyreform.schema.keywords import COMBINATORS, item_keywords, listed_types, listed_values, pointers_under
 from spyreform.schema.source import Source
 
 MAX_WORK = 30_000
@@ -53,10 +53,10 @@ def answer_type(constraint: Constraint) -> Type:
 
 
 def schema_type(schema: Any) -> Type:
-    return _Reader(Source(schema)).read()
+    return _TypeInference(Source(schema)).read()
 
 
-class _Reader:
+class _TypeInference:
     """A type stands for all the subschemas that may describe one place in the answer."""
 
     def __init__(self, source: Source) -> None:
@@ -89,7 +89,7 @@ class _Reader:
         if "string" in result.kinds:
             result.kinds |= {_TIME_FORMATS.get(each.get("format", ""), "string") for each in schemas.values()}
         if "string" in result.kinds and all(map(self._lists_its_strings, pointers)):
-            listed = (value for each in schemas.values() for value in _constants(each) or ())
+            listed = (value for each in schemas.values() for value in listed_values(each) or ())
             result.choices = tuple(dict.fromkeys(value for value in listed if isinstance(value, str)))
         self._fill_object(result, schemas)
         self._fill_array(result, schemas)
@@ -100,9 +100,7 @@ class _Reader:
         for pointer, schema in schemas.items():
             for name in schema.get("properties", ()):
                 named.setdefault(name, []).append(child(pointer, "properties", name))
-            others += [
-                child(pointer, "patternProperties", key) for key in schema.get("patternProperties", ())
-            ]
+            others += pointers_under(schema, pointer, "patternProperties")
             others += _present(pointer, schema, "additionalProperties", "unevaluatedProperties")
         result.has_string_keys = True
         result.is_closed = bool(named) and not others
@@ -111,7 +109,7 @@ class _Reader:
             if isinstance(required := schema.get("required"), list):
                 named |= {name: others for name in required if name not in named}
                 optional.difference_update(required)
-            for constant in _constants(schema) or ():
+            for constant in listed_values(schema) or ():
                 if type(constant) is dict:
                     named |= {name: [] for name in constant if name not in named}
         result.optional_fields = frozenset(optional)
@@ -123,8 +121,8 @@ class _Reader:
         rest: list[str] = []
         for pointer, schema in schemas.items():
             first, others = item_keywords(schema)
-            for index in range(len(schema.get(first, ()))):
-                leading.setdefault(index, []).append(child(pointer, first, index))
+            for index, item in enumerate(pointers_under(schema, pointer, first)):
+                leading.setdefault(index, []).append(item)
             rest += _present(pointer, schema, others, "unevaluatedItems")
         result.leading = [self._type(each) for each in leading.values()]
         if every := [pointer for each in leading.values() for pointer in each] + rest:
@@ -139,17 +137,16 @@ class _Reader:
             if pointer not in found and isinstance(schema := follow(self._source.root, pointer), dict):
                 found[pointer] = schema
                 self._work += len(schema.get("enum", ())) // 10 + len(schema.get("properties", ()))
-                pending += self._referred(pointer, schema)
+                pending += self._source.applied(pointer, "$ref")
                 pending += _present(pointer, schema, "if", "then", "else")
-                for keyword in COMBINATORS:
-                    pending += _branches(pointer, schema, keyword)
-                for keyword in ("dependentSchemas", "dependencies"):
-                    pending += [child(pointer, keyword, name) for name in schema.get(keyword, ())]
+                pending += pointers_under(schema, pointer, *COMBINATORS, "dependentSchemas", "dependencies")
         return found
 
-    def _referred(self, pointer: str, schema: dict[str, Any]) -> list[str]:
-        target = self._source.resolve(pointer, schema["$ref"]) if "$ref" in schema else None
-        return [] if target is None else [target]
+    def _unions(self, pointer: str, schema: dict[str, Any]) -> list[list[str]]:
+        """A value must meet one subschema of each list."""
+        required = self._source.applied(pointer, "$ref") + pointers_under(schema, pointer, "allOf")
+        choices = [pointers_under(schema, pointer, each) for each in ("anyOf", "oneOf") if each in schema]
+        return [[each] for each in required] + choices
 
     def _kinds(self, pointer: str) -> frozenset[str]:
         if pointer not in self._known_kinds:
@@ -162,12 +159,8 @@ class _Reader:
         if pointer not in self._known_to_list:
             self._known_to_list[pointer] = not self._kinds(pointer) & _STRINGS
             if isinstance(schema := follow(self._source.root, pointer), dict):
-                parts = [
-                    [each] for each in self._referred(pointer, schema) + _branches(pointer, schema, "allOf")
-                ]
-                parts += [_branches(pointer, schema, each) for each in ("anyOf", "oneOf") if each in schema]
-                self._known_to_list[pointer] |= _constants(schema) is not None or any(
-                    all(map(self._lists_its_strings, branches)) for branches in parts
+                self._known_to_list[pointer] |= listed_values(schema) is not None or any(
+                    all(map(self._lists_its_strings, branches)) for branches in self._unions(pointer, schema)
                 )
         return self._known_to_list[pointer]
 
@@ -179,14 +172,12 @@ class _Reader:
             yield {kind for each in types for kind in _JSON_KINDS[each]}
         if "pattern" in schema and (formats := self._formats_of(schema["pattern"])):
             yield _ANYTHING - _STRINGS | formats
-        if (constants := _constants(schema)) is not None:
+        if (constants := listed_values(schema)) is not None:
             kinds = {_CONSTANT_KINDS.get(type(each), "double") for each in constants}
             kinds |= _STRINGS if "string" in kinds else set()
             yield kinds | NUMBERS if "double" in kinds or ("int" in kinds and "number" in types) else kinds
-        yield from map(self._kinds, self._referred(pointer, schema) + _branches(pointer, schema, "allOf"))
-        for keyword in ("anyOf", "oneOf"):
-            if keyword in schema:
-                yield frozenset().union(*map(self._kinds, _branches(pointer, schema, keyword)))
+        for branches in self._unions(pointer, schema):
+            yield frozenset().union(*map(self._kinds, branches))
 
 
 def _fill_kinds(result: Type, stated: list[frozenset[str]]) -> None:
@@ -207,11 +198,3 @@ def _fill_kinds(result: Type, stated: list[frozenset[str]]) -> None:
 
 def _present(pointer: str, schema: dict[str, Any], *keywords: str) -> list[str]:
     return [child(pointer, keyword) for keyword in keywords if schema.get(keyword, False) is not False]
-
-
-def _branches(pointer: str, schema: dict[str, Any], keyword: str) -> list[str]:
-    return [child(pointer, keyword, index) for index in range(len(schema.get(keyword, ())))]
-
-
-def _constants(schema: dict[str, Any]) -> list[Any] | None:
-    return [schema["const"]] if "const" in schema else schema.get("enum")

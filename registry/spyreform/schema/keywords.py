@@ -6,6 +6,8 @@ from typing import Any
 from spyreform.pointers import child
 from spyreform.schema.drafts import Draft
 
+Schema = dict[str, Any]
+
 
 def _since(draft: Draft, keywords: str) -> dict[str, Draft]:
     return dict.fromkeys(keywords.split(), draft)
@@ -51,22 +53,40 @@ SUBSCHEMA_MAP_KEYWORDS = ("properties", "patternProperties", "dependencies", "de
 """Their value holds subschemas by name."""
 
 
-def listed_types(schema: dict[str, Any]) -> list[Any]:
+def listed_types(schema: Schema) -> list[Any]:
     """The value of `type` as a list, whether or not it is valid."""
     types = schema.get("type", [])
     return types if isinstance(types, list) else [types]
 
 
-def names_a_type(schema: dict[str, Any]) -> bool:
+def listed_values(schema: Schema) -> list[Any] | None:
+    """Those of `const`, or else of `enum`."""
+    return [schema["const"]] if "const" in schema else schema.get("enum")
+
+
+def names_a_type(schema: Schema) -> bool:
     return any(each in TYPES for each in listed_types(schema))
 
 
-def item_keywords(schema: dict[str, Any]) -> tuple[str, str]:
+def item_keywords(schema: Schema) -> tuple[str, str]:
     """The keywords for a tuple's leading items and for the rest, which draft 2020-12 renamed."""
     return ("items", "additionalItems") if isinstance(schema.get("items"), list) else ("prefixItems", "items")
 
 
-def children(schema: dict[str, Any], pointer: str) -> Iterator[tuple[str, dict[str, Any]]]:
+def pointers_under(schema: Schema, pointer: str, *keywords: str) -> list[str]:
+    """Where the subschemas of these keywords are, whether each holds one, a list or a map of them."""
+    found: list[str] = []
+    for keyword in keywords:
+        if keyword in SUBSCHEMA_MAP_KEYWORDS:
+            found += (child(pointer, keyword, name) for name in schema.get(keyword, ()))
+        elif isinstance(schema.get(keyword), list):
+            found += (child(pointer, keyword, index) for index in range(len(schema[keyword])))
+        elif keyword in schema:
+            found.append(child(pointer, keyword))
+    return found
+
+
+def children(schema: Schema, pointer: str) -> Iterator[tuple[str, Schema]]:
     """The subschemas directly inside, leaving out the boolean ones."""
     for keyword, value in schema.items():
         locations: list[tuple[str, Any]] = []
@@ -79,7 +99,7 @@ def children(schema: dict[str, Any], pointer: str) -> Iterator[tuple[str, dict[s
         yield from ((location, each) for location, each in locations if isinstance(each, dict))
 
 
-def subschemas(schema: Any, pointer: str = "") -> Iterator[tuple[str, dict[str, Any]]]:
+def subschemas(schema: Any, pointer: str = "") -> Iterator[tuple[str, Schema]]:
     """The schema and every subschema at any depth, in the author's order."""
     if isinstance(schema, dict):
         yield pointer, schema

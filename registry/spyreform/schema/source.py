@@ -10,7 +10,7 @@ import jsonschema_rs
 from spyreform.findings import ConstraintError, FindingCode
 from spyreform.pointers import child, follow, parent
 from spyreform.schema.drafts import Draft
-from spyreform.schema.keywords import ASSERTIONS, children, item_keywords, subschemas
+from spyreform.schema.keywords import ASSERTIONS, children, item_keywords, pointers_under, subschemas
 from spyreform.schema.terms import ALWAYS, NEVER, Term
 from spyreform.schema.validators import matches, predicate_for
 
@@ -64,6 +64,21 @@ class Source:
             return None
         return target
 
+    def target(self, pointer: str) -> str | None:
+        """Where the subschema's `$ref` leads, if it has one that stays within the schema."""
+        schema = self.assertions(pointer)
+        return self.resolve(pointer, schema["$ref"]) if "$ref" in schema else None
+
+    def applied(self, pointer: str, *keywords: str) -> list[str]:
+        """The subschemas that these keywords hold or, for `$ref`, lead to."""
+        found = []
+        for keyword in keywords:
+            if keyword != "$ref":
+                found += pointers_under(self.assertions(pointer), pointer, keyword)
+            elif (target := self.target(pointer)) is not None:
+                found.append(target)
+        return found
+
     def below(self, pointers: Iterable[str], step: str | int) -> list[str]:
         """The subschemas that these apply to the property of this name, or to the item at this index."""
         return [found for pointer in pointers for found in _below(self.assertions(pointer), pointer, step)]
@@ -96,7 +111,7 @@ class Source:
         """Sees through plain references, so that all the uses of a definition share one term."""
         passed = {pointer}
         while (assertions := self.assertions(pointer)).keys() == {"$ref"}:
-            if (target := self.resolve(pointer, assertions["$ref"])) is None:
+            if (target := self.target(pointer)) is None:
                 break
             if target in passed:
                 raise circular_reference(child(pointer, "$ref"))
