@@ -12,11 +12,12 @@ from typing import Any
 
 from spyreform.documents import compact_json
 from spyreform.lowering.shapes import Fact, Types, ValueShape
+from spyreform.lowering.strings import is_plain_ascii
 from spyreform.patterns.parsing import parse_pattern
 from spyreform.patterns.search import some_text
 from spyreform.patterns.tree import ANY_TEXT
 from spyreform.schema.formats import HINTS
-from spyreform.schema.numbers import exact
+from spyreform.schema.numbers import decimal_places, exact
 from spyreform.schema.validators import build_validator
 
 MAX_LENGTH = 300
@@ -69,7 +70,7 @@ def awkward_texts(shape: ValueShape) -> list[str]:
 
 def _is_unusual(value: Any) -> bool:
     if isinstance(value, str):
-        return not (value.isascii() and value.isprintable()) or bool({'"', "\\"} & set(value))
+        return not is_plain_ascii(value)
     if isinstance(value, int):
         return abs(value) > 2**53
     # A backend has its own spelling for 1.0 and for 1e-07.
@@ -116,7 +117,5 @@ def _numbers(shape: ValueShape) -> Iterator[Fraction]:
 
 
 def _decimal(number: Fraction) -> Decimal:
-    places = 0
-    while number.denominator != 1:
-        number, places = number * 10, places + 1
-    return Decimal(f"{number.numerator}e-{places}")
+    places = decimal_places(number)
+    return Decimal(f"{number * 10**places}e-{places}")

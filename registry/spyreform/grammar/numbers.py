@@ -5,14 +5,13 @@ from collections.abc import Iterator, Mapping
 from decimal import Decimal
 from fractions import Fraction
 from functools import lru_cache
-from itertools import count
 from typing import Any, NamedTuple
 
 from spyreform.grammar.rules import Rules
 from spyreform.patterns.dfa import Dfa, explore
 from spyreform.patterns.tree import Characters, TooLarge
 from spyreform.schema.keywords import EXCLUSIVE_BOUNDS
-from spyreform.schema.numbers import exact
+from spyreform.schema.numbers import decimal_places, exact
 
 MAX_EDGES = 4000
 LARGEST_EXPONENT = 308
@@ -118,11 +117,11 @@ def _with_exponent(rules: Rules, magnitudes: Magnitudes) -> Iterator[str]:
             yield f"{_at(rules, mantissa, 0)} {e} {sign} {padding} {_at(rules, exponent, 0)}"
 
 
-class _Comparison:
+class _BoundComparator:
     """Compares a number with a bound, digit by digit. A state is a count of digits, and the order so far."""
 
     def __init__(self, bound: Fraction) -> None:
-        places = _places(bound)
+        places = decimal_places(bound)
         digits = str(int(bound * 10**places)).zfill(places + 1)
         self._whole, self._fraction = digits[: len(digits) - places], digits[len(digits) - places :]
 
@@ -155,8 +154,8 @@ def _digits(magnitudes: Magnitudes) -> Dfa | None:
     """None if it is too large."""
     low, high, step = magnitudes
     bounds = [(low, 1), *([(high, -1)] if high else [])]
-    comparisons = [_Comparison(bound.value) for bound, _ in bounds]
-    places = _places(step) if step else 0
+    comparisons = [_BoundComparator(bound.value) for bound, _ in bounds]
+    places = decimal_places(step) if step else 0
     divisor = int(step * 10**places) if step else 1
 
     def after(reading: _Reading, code: int) -> _Reading | None:
@@ -189,7 +188,3 @@ def _digits(magnitudes: Magnitudes) -> Dfa | None:
     except TooLarge:
         return None
     return dfa if dfa.size <= MAX_EDGES else None
-
-
-def _places(decimal: Fraction) -> int:
-    return next(places for places in count() if 10**places % decimal.denominator == 0)

@@ -1,16 +1,16 @@
 """Writes an array's items and counts."""
 
 import math
-from typing import Any, Protocol
+from typing import Any
 
 from spyreform.grammar.values import set_size
-from spyreform.lowering.context import Fragment, LoweringContext
+from spyreform.lowering.context import Fragment, LoweringContext, Write
 from spyreform.lowering.features import Feature
 from spyreform.lowering.numbers import few_integers
-from spyreform.lowering.shapes import Types, ValueShape, by_identity
+from spyreform.lowering.shapes import Types, ValueShape, by_identity, extent_keywords
 from spyreform.lowering.solver import Solver
 from spyreform.schema.keywords import Schema
-from spyreform.schema.terms import Terms, all_of
+from spyreform.schema.terms import all_of
 
 MIN_LARGE_COUNT = 1000
 """guidance has a symbol for each item up to a count, and room for 65,000 in all."""
@@ -18,11 +18,6 @@ MAX_SET_SIZE = 2400
 """Enough for any subset of 9 values, for 3 of 16, or for 2 of 48."""
 MAX_COUNT_BESIDE_CONTAINS = 200
 """A grammar has two rules for each count of items."""
-
-
-class Write(Protocol):
-    def __call__(self, terms: Terms, *, keep_open: bool = False) -> Any:
-        """Gives the lowered schema of an inner value, or False if there can be none."""
 
 
 def write_array(shape: ValueShape, solver: Solver, context: LoweringContext, write: Write) -> Schema:
@@ -60,21 +55,19 @@ def write_array(shape: ValueShape, solver: Solver, context: LoweringContext, wri
 
     counts = shape.find("minItems", "maxItems")
     if all([context.takes(Feature.ITEM_COUNTS, fact.pointer) for fact in counts]):  # noqa: C419 - each is reported
-        if least:
-            schema["minItems"] = least
-        if most < math.inf and others is not False:
-            schema["maxItems"] = min(most, 2**31 - 1)
+        keywords = extent_keywords("Items", least, math.inf if others is False else most)
+        schema |= keywords
         context.large_counts.update(fact.pointer for fact in counts if fact.value >= MIN_LARGE_COUNT)
         if counts:
-            context.fragments.append(Fragment([fact.pointer for fact in counts], _only_counts(schema)))
-    unique = [fact.pointer for fact in shape.find("uniqueItems")] if most > 1 else []
-    is_wanted = unique and context.has(Feature.SETS) and context.target.refused.isdisjoint(unique)
+            alone = {"type": "array", "items": {"type": "null"}, **keywords}
+            context.fragments.append(Fragment([fact.pointer for fact in counts], alone))
+    unique = shape.pointers("uniqueItems") if most > 1 else []
+    is_wanted = unique and context.has(Feature.SETS) and not context.refuses(*unique)
     values = _possible_items(shape, solver) if is_wanted and not (leading or "contains" in schema) else []
     if max(least, 1) <= len(values) and set_size(len(values), most) <= MAX_SET_SIZE:
         context.large_counts.update(unique)
         return schema | {"items": {"enum": values}, "uniqueItems": True}
-    for pointer in unique:
-        context.gap(pointer)
+    context.gap(*unique)
     return schema
 
 
@@ -89,8 +82,3 @@ def _possible_items(shape: ValueShape, solver: Solver) -> list[Any]:
         else:
             found += [*integers, *(each for each in (None, True, False) if Types.of(each) & item.types)]
     return list(by_identity(found).values())
-
-
-def _only_counts(schema: Schema) -> Schema:
-    counts: Schema = {keyword: schema[keyword] for keyword in ("minItems", "maxItems") if keyword in schema}
-    return {"type": "array", "items": {"type": "null"}, **counts}

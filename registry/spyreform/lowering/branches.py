@@ -11,7 +11,7 @@ from spyreform.schema.terms import ALWAYS, NEVER
 
 def narrowed_branch(shape: ValueShape, source: Source, *, may_close: bool) -> ValueShape:
     """With `may_close`, the backend writes no undeclared name unless it is told to."""
-    unions = [fact.pointer for fact in shape.find("excludes") if fact.pointer.endswith("/oneOf")]
+    unions = [pointer for pointer in shape.pointers("excludes") if pointer.endswith("/oneOf")]
     if not unions or not shape.types & Types.OBJECT:
         return shape
     for pointer in dict.fromkeys(unions):

@@ -1,7 +1,7 @@
 """The backend that a schema is lowered for, and the state of one lowering."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 from spyreform.findings import Finding, FindingCode, warning
 from spyreform.grammar.rules import Notation
@@ -11,6 +11,7 @@ from spyreform.lowering.gaps import not_enforced
 from spyreform.lowering.pattern_budget import PATTERN_BUDGET, PatternBudget
 from spyreform.lowering.shapes import ValueShape
 from spyreform.schema.keywords import Schema
+from spyreform.schema.terms import Terms
 
 MAX_COMPILE_COST = 700
 """For all the strings of a grammar, in the unit of `Strings.cost`."""
@@ -48,6 +49,11 @@ class Fragment(NamedTuple):
     """The values that it has to allow, if it is a string, a number or an enum."""
 
 
+class Write(Protocol):
+    def __call__(self, terms: Terms, *, keep_open: bool = False) -> Any:
+        """Gives the lowered schema of an inner value, or False if there can be none."""
+
+
 class LoweringContext:
     """What the writers share during one lowering: the target, its budgets, and what they have to report."""
 
@@ -66,9 +72,13 @@ class LoweringContext:
     def has(self, feature: Feature) -> bool:
         return feature in self.target.features
 
+    def refuses(self, *pointers: str) -> bool:
+        """Whether the backend has refused any of these keywords."""
+        return not self.target.refused.isdisjoint(pointers)
+
     def takes(self, feature: Feature, pointer: str) -> bool:
         """Whether the keyword at `pointer` can be written with the feature. If not, it is a gap."""
-        usable = self.has(feature) and pointer not in self.target.refused
+        usable = self.has(feature) and not self.refuses(pointer)
         if not usable:
             self.gap(pointer)
         return usable
@@ -86,8 +96,9 @@ class LoweringContext:
             self._compiled.add(strings)
         return True
 
-    def gap(self, pointer: str, reason: str = "") -> None:
-        self.gaps.setdefault(pointer, not_enforced(self.target.backend, pointer, reason))
+    def gap(self, *pointers: str, reason: str = "") -> None:
+        for pointer in pointers:
+            self.gaps.setdefault(pointer, not_enforced(self.target.backend, pointer, reason))
 
     def loss(self, message: str, fix: str, pointer: str) -> None:
         """Of values that the author can hardly have meant. It is reported at every pointer."""

@@ -6,7 +6,7 @@ from itertools import islice
 
 from spyreform.lowering.context import LoweringContext
 from spyreform.lowering.features import Feature
-from spyreform.lowering.shapes import ValueShape, extent
+from spyreform.lowering.shapes import ValueShape, extent, extent_keywords
 from spyreform.schema.keywords import Schema
 
 MAX_CASES = 32
@@ -22,22 +22,19 @@ def with_counts(schema: Schema, shape: ValueShape, context: LoweringContext) -> 
         return schema
     feature = Feature.OPTIONAL_PROPERTY_COUNTS if _optional(schema) else Feature.PROPERTY_COUNTS
     needed = (Feature.REQUIRED, Feature.FALSE_PROPERTIES, Feature.PROPERTY_COUNTS)
-    is_refused = any(fact.pointer in context.target.refused for fact in facts)
-    if not context.has(feature) and all(map(context.has, needed)) and not is_refused:
+    pointers = [fact.pointer for fact in facts]
+    if not context.has(feature) and all(map(context.has, needed)) and not context.refuses(*pointers):
         cases = list(islice(_cases(schema, *extent(facts, "Properties")), MAX_CASES + 1))
         if 0 < len(cases) <= MAX_CASES:
-            context.large_counts.update(fact.pointer for fact in facts)
+            context.large_counts.update(pointers)
             return {"anyOf": cases}
     largest = max(fact.value for fact in facts)
-    if (
-        context.target.notation
-        and min(largest, _capacity(schema)) * len(_optional(schema)) > MAX_COUNTED_RULES
-    ):
-        for fact in facts:
-            context.gap(fact.pointer)
+    rules = min(largest, _capacity(schema)) * len(_optional(schema))
+    if context.target.notation and rules > MAX_COUNTED_RULES:
+        context.gap(*pointers)
         return schema
     kept = tuple(fact for fact in facts if context.takes(feature, fact.pointer))
-    return schema | _counts(*extent(kept, "Properties"))
+    return schema | extent_keywords("Properties", *extent(kept, "Properties"))
 
 
 def _cases(whole: Schema, least: int, most: float) -> Iterator[Schema]:
@@ -60,7 +57,7 @@ def _cases(whole: Schema, least: int, most: float) -> Iterator[Schema]:
                 "additionalProperties": False,
             }
         elif not optional:
-            yield schema | _counts(least, most)
+            yield schema | extent_keywords("Properties", least, most)
         else:
             pending.append(schema | {"properties": schema["properties"] | {optional[0]: False}})
             pending.append(schema | {"required": [*required, optional[0]]})
@@ -78,7 +75,3 @@ def _optional(schema: Schema) -> list[str]:
 def _capacity(schema: Schema) -> float:
     is_closed = schema.get("additionalProperties") is False and "patternProperties" not in schema
     return len(schema.get("required", ())) + len(_optional(schema)) if is_closed else math.inf
-
-
-def _counts(least: int, most: float) -> Schema:
-    return ({"minProperties": least} if least else {}) | ({"maxProperties": most} if most < math.inf else {})

@@ -5,8 +5,6 @@ Keywords are taken in the author's order, which makes that the order of merged p
 
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import reduce
-from operator import or_
 from typing import Any
 
 from spyreform.lowering.shapes import Items, Members, Types, ValueShape, by_identity, condition, opaque
@@ -116,8 +114,7 @@ class Expansion:
         value, location = schema[keyword], child(pointer, keyword)
         match keyword:
             case "type":
-                types = (Types[name.upper()] for name in listed_types(schema))
-                return ValueShape(reduce(or_, types, Types.NONE))
+                return ValueShape(Types.union(Types[name.upper()] for name in listed_types(schema)))
             case "enum" | "const":
                 values = value if keyword == "enum" else [value]
                 return condition(Types.ANY, location, enum=by_identity(values))

@@ -22,8 +22,8 @@ LARGEST_INTEGER = 2**63 - 1
 LARGEST_SAFE_BOUND = 9 * 10**18
 
 
-class _Bound(NamedTuple):
-    """A lower bound. An upper one is the lower bound of the negated number, so one code serves both."""
+class _LowerBound(NamedTuple):
+    """An upper bound is the lower bound of the negated number, so one code serves both."""
 
     value: Fraction
     exclusive: bool
@@ -85,13 +85,11 @@ def _for_grammar(
                 schema = bounded
             else:
                 context.gap(bound.fact.pointer)
-    pointers = [fact.pointer for fact in shape.find("multipleOf")] if step else []
-    if step and context.target.refused.isdisjoint(pointers):
-        stepped = schema | {"multipleOf": json_number(step)}
-        if is_printable(stepped):
+    if step:
+        pointers, stepped = shape.pointers("multipleOf"), schema | {"multipleOf": json_number(step)}
+        if not context.refuses(*pointers) and is_printable(stepped):
             return stepped
-    for pointer in pointers:
-        context.gap(pointer)
+        context.gap(*pointers)
     return schema
 
 
@@ -103,8 +101,8 @@ def _for_converter(
     if step:
         # Among quarters a converter writes no 4.0, and so leads a model that means it to 4.25.
         context.prefers_grammar |= step.denominator > 1
-        pointers = {fact.pointer for fact in shape.find("multipleOf")}
-        is_refused = not context.target.refused.isdisjoint(pointers)
+        pointers = shape.pointers("multipleOf")
+        is_refused = context.refuses(*pointers)
         usable = not is_refused and step.numerator <= MAX_DIVISOR
         is_plain = whole and not (lower or upper) and step <= MAX_INTEGER_DIVISOR
         has_signs = context.has(Feature.NEGATIVE_MULTIPLES) or (lower and lower.value >= 0)
@@ -116,14 +114,14 @@ def _for_converter(
             # vLLM refuses multipleOf beside a plain `type`, whether or not this xgrammar enforces it.
             schema = {"type": ["integer"], "multipleOf": _json_number(step)}
         else:
-            for pointer in sorted(pointers):
-                context.gap(pointer)
+            context.gap(*sorted(pointers))
     if lower and upper and not whole and not context.has(Feature.CLOSE_EXCLUSIVE_BOUNDS):
         # Between 0 and 0.5, guidance writes a 0 that is excluded.
         for bound in (lower, upper) if -upper.value - lower.value < 1 else ():
             if bound.exclusive and bound.value.denominator == 1:
                 context.gap(bound.fact.pointer)
-    if whole and (lower or upper) and len(schema) == 1 and _needs_round_ranges(context):
+    needs_round_ranges = context.has(Feature.ROUND_INTEGER_BOUNDS) and not context.has(Feature.INTEGER_BOUNDS)
+    if whole and (lower or upper) and len(schema) == 1 and needs_round_ranges:
         return _in_round_ranges(lower, upper, context)
     feature = Feature.INTEGER_BOUNDS if whole else Feature.NUMBER_BOUNDS
     for end, sign in ((lower, 1), (upper, -1)):
@@ -132,15 +130,13 @@ def _for_converter(
     return schema
 
 
-def _needs_round_ranges(context: LoweringContext) -> bool:
-    return context.has(Feature.ROUND_INTEGER_BOUNDS) and not context.has(Feature.INTEGER_BOUNDS)
-
-
-def _in_round_ranges(lower: _Bound | None, upper: _Bound | None, context: LoweringContext) -> Schema:
+def _in_round_ranges(
+    lower: _LowerBound | None, upper: _LowerBound | None, context: LoweringContext
+) -> Schema:
     """With both bounds if that takes few enough ranges, and else with one."""
     one = Fraction(1)
     first, last = (
-        each if each and each.fact.pointer not in context.target.refused else None for each in (lower, upper)
+        each if each and not context.refuses(each.fact.pointer) else None for each in (lower, upper)
     )
     for low, high in ((first, last), (first, None), (None, last)):
         ends = low and low.first_multiple(one), high and -high.first_multiple(one)
@@ -159,7 +155,7 @@ def _in_round_ranges(lower: _Bound | None, upper: _Bound | None, context: Loweri
     return options[0] if len(options) == 1 else {"anyOf": options}
 
 
-def _write_bound(bound: _Bound, sign: int, whole: bool, context: LoweringContext) -> Schema:
+def _write_bound(bound: _LowerBound, sign: int, whole: bool, context: LoweringContext) -> Schema:
     value = Fraction(bound.first_multiple(Fraction(1))) if whole else bound.value
     exclusive = bound.exclusive and not whole
     if context.has(Feature.HUGE_BOUNDS):
@@ -179,10 +175,10 @@ def _spelt(value: Fraction, sign: int, *, exclusive: bool) -> Schema:
     return {EXCLUSIVE_BOUNDS[keyword] if exclusive else keyword: _json_number(sign * value)}
 
 
-def _bounds(shape: ValueShape) -> tuple[_Bound | None, _Bound | None]:
-    def tightest(keyword: str, sign: int) -> _Bound | None:
+def _bounds(shape: ValueShape) -> tuple[_LowerBound | None, _LowerBound | None]:
+    def tightest(keyword: str, sign: int) -> _LowerBound | None:
         facts = shape.find(keyword, EXCLUSIVE_BOUNDS[keyword])
-        bounds = (_Bound(sign * exact(fact.value), fact.keyword != keyword, fact) for fact in facts)
+        bounds = (_LowerBound(sign * exact(fact.value), fact.keyword != keyword, fact) for fact in facts)
         return max(bounds, key=lambda bound: (bound.value, bound.exclusive), default=None)
 
     return tightest("minimum", 1), tightest("maximum", -1)
@@ -193,7 +189,7 @@ def _step(shape: ValueShape) -> Fraction | None:
     return least_common_multiple(steps) if steps else None
 
 
-def _multiples(lower: _Bound, upper: _Bound, step: Fraction) -> range:
+def _multiples(lower: _LowerBound, upper: _LowerBound, step: Fraction) -> range:
     """How many times the step each of them is."""
     return range(lower.first_multiple(step), 1 - upper.first_multiple(step))
 

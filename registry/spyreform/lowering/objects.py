@@ -3,15 +3,20 @@
 from typing import Any
 
 from spyreform.findings import FindingCode
-from spyreform.lowering.arrays import Write
-from spyreform.lowering.context import Fragment, LoweringContext
+from spyreform.lowering.context import Fragment, LoweringContext, Write
 from spyreform.lowering.counts import with_counts
 from spyreform.lowering.features import Feature
 from spyreform.lowering.names import NameRules
 from spyreform.lowering.shapes import Members, ValueShape
 from spyreform.lowering.solver import Solver
-from spyreform.lowering.strings import MAX_EXCLUDED_LENGTH, report_quotes, write_pattern
-from spyreform.lowering.undeclared import NameClassifier, PatternProperty, Undeclared, keyword_pointer
+from spyreform.lowering.strings import MAX_EXCLUDED_LENGTH, is_plain_ascii, report_quotes, write_pattern
+from spyreform.lowering.undeclared import (
+    DECLARED_COMES_BACK,
+    NameClassifier,
+    PatternProperty,
+    Undeclared,
+    keyword_pointer,
+)
 from spyreform.patterns.operations import any_text_except
 from spyreform.patterns.printing import has_escapes
 from spyreform.pointers import child, parent
@@ -74,15 +79,14 @@ class ObjectWriter:
         if others == {} and not has_patterns and self._may_close() and self._declares_enough():
             self._note_closed(pointer)
             return self._forbid() if context.has(Feature.FALSE_PROPERTIES) else {}
-        if others != {} and not context.has(Feature.ADDITIONAL_PROPERTIES):
-            for clause in self._clauses:
-                if clause.value.others:
-                    context.gap(keyword_pointer(clause, "additionalProperties"))
-        if pointer and self._properties and not context.has(Feature.ADDITIONAL_PROPERTIES):
-            context.gap(pointer, "A declared property can come back as an undeclared one.")
+        if not context.has(Feature.ADDITIONAL_PROPERTIES):
+            stated = (clause for clause in self._clauses if clause.value.others and others != {})
+            context.gap(*(keyword_pointer(clause, "additionalProperties") for clause in stated))
+            if pointer and self._properties:
+                context.gap(pointer, reason=DECLARED_COMES_BACK)
 
         leaks = bool(self._forbidden) and not context.has(Feature.FALSE_PROPERTIES)
-        leaks |= not context.has(Feature.UNUSUAL_NAMES) and not all(map(_is_usual, self._properties))
+        leaks |= not context.has(Feature.UNUSUAL_NAMES) and not all(map(is_plain_ascii, self._properties))
         # Sorted, so that a union's branches get one pattern, which is then compiled once.
         names = sorted([*self._properties, *self._forbidden])
         context.prefers_grammar |= (
@@ -95,7 +99,9 @@ class ObjectWriter:
             return self._write_patterned(Undeclared(patterned, False, [pointer]))
         self._report_forbidden()
         if not self._forbidden:
-            context.gap(pointer, "A name that is not plain ASCII can come back as an additional property.")
+            context.gap(
+                pointer, reason="A name that is not plain ASCII can come back as an additional property."
+            )
         return {"additionalProperties": True if others == {} else others}
 
     def _note_closed(self, pointer: str) -> None:
@@ -141,18 +147,15 @@ class ObjectWriter:
         return schema | {"additionalProperties": True if rest == {} else rest}
 
     def _forbid(self) -> Schema:
-        return (
-            {"properties": self._properties | dict.fromkeys(self._forbidden, False)}
-            if self._forbidden
-            else {}
-        )
+        forbidden = dict.fromkeys(self._forbidden, False)
+        return {"properties": self._properties | forbidden} if forbidden else {}
 
     def _report_forbidden(self) -> None:
         """A name is forbidden by all the subschemas that apply to it together."""
         for clause in self._clauses:
             for keyword in _keywords_for(self._forbidden, clause.value):
                 pointer = clause.pointer if keyword == "properties" else keyword_pointer(clause, keyword)
-                self._context.gap(pointer, "It cannot keep one name out of an open object.")
+                self._context.gap(pointer, reason="It cannot keep one name out of an open object.")
 
 
 def _keywords_for(names: list[str], members: Members) -> list[str]:
@@ -163,7 +166,3 @@ def _keywords_for(names: list[str], members: Members) -> list[str]:
         "additionalProperties": members.others and set(names) - matched - members.named.keys(),
     }
     return [keyword for keyword, does in applies.items() if does]
-
-
-def _is_usual(name: str) -> bool:
-    return name.isascii() and name.isprintable() and not {'"', "\\"} & set(name)

@@ -2,12 +2,15 @@
 
 import json
 import math
-from collections.abc import Collection, Hashable, Mapping
+from collections.abc import Collection, Hashable, Iterable, Mapping
 from dataclasses import dataclass, field
 from decimal import Decimal
 from enum import Flag, auto
+from functools import reduce
+from operator import or_
 from typing import Any
 
+from spyreform.schema.keywords import Schema
 from spyreform.schema.numbers import exact
 from spyreform.schema.terms import ALWAYS, NEVER, Term, Terms, all_of
 from spyreform.schema.validators import matches
@@ -30,6 +33,10 @@ class Types(Flag):
         if type(value) in (float, Decimal):
             return cls.INTEGER if value == int(value) else cls.FRACTION
         return _TYPES[type(value)]
+
+    @classmethod
+    def union(cls, types: Iterable["Types"]) -> "Types":
+        return reduce(or_, types, cls.NONE)
 
 
 _TYPES = {
@@ -109,6 +116,9 @@ class ValueShape:
     def find(self, *keywords: str) -> list[Fact]:
         return [fact for fact in self.facts if fact.keyword in keywords]
 
+    def pointers(self, *keywords: str) -> list[str]:
+        return [fact.pointer for fact in self.find(*keywords)]
+
     def extent(self, what: str) -> tuple[int, float]:
         return extent(self.facts, what)
 
@@ -155,6 +165,15 @@ def extent(facts: Collection[Fact], what: str) -> tuple[int, float]:
     """The bounds from a pair of keywords: `Items` reads `minItems` and `maxItems`."""
     least = max((int(fact.value) for fact in facts if fact.keyword == f"min{what}"), default=0)
     return least, min((int(fact.value) for fact in facts if fact.keyword == f"max{what}"), default=math.inf)
+
+
+def extent_keywords(what: str, least: int, most: float) -> Schema:
+    """The inverse of `extent`."""
+    keywords: Schema = {f"min{what}": least} if least else {}
+    if most < math.inf:
+        # No answer is anywhere near as long as a bound that overflows a backend's integers.
+        keywords[f"max{what}"] = min(most, 2**31 - 1)
+    return keywords
 
 
 def require(types: Types, pointer: str, **keywords: Any) -> ValueShape:

@@ -94,16 +94,13 @@ class Solver:
     def _solve(self, shape: ValueShape, terms: Terms) -> Union:
         if not (shape := self._narrow(shape)).types:
             return []
-        if shape.find("enum"):
-            return self._enumerate(shape, terms)
-        solved = self._resolve_exclusions(shape)
-        return [
-            each for one in solved for each in (self._enumerate(one, terms) if one.find("enum") else [one])
-        ]
+        solved = [shape] if shape.find("enum") else self._resolve_exclusions(shape)
+        return [each for one in solved for each in self._enumerate(one, terms)]
 
     def _enumerate(self, shape: ValueShape, terms: Terms) -> Union:
         """With a list of values at hand, the validator settles every other keyword."""
-        values = shape.values() or {}
+        if (values := shape.values()) is None:
+            return [shape]
         if len(shape.find("enum")) < len(shape.facts) or any(term.negated for term in terms):
             values = {
                 key: value
@@ -125,14 +122,10 @@ class Solver:
     def _subtract(self, shape: ValueShape, other: ValueShape, exclusion: Fact) -> Union:
         if not (overlap := self._narrow(shape & other).types):
             return [shape]
-        inside = shape.only(overlap)
-        if overlap & Types.NUMBER:
-            inside = shape.only(overlap | Types.NUMBER)
+        inside = shape.only(overlap | Types.NUMBER if overlap & Types.NUMBER else overlap)
         failures = list(Negation(inside, exclusion.pointer, self.is_possible).failures(other))
         # Where a failure cannot be expressed, the shape stays whole, and that covers its other failures.
-        unsure = Types.NONE
-        for failure in failures:
-            unsure |= failure.types & inside.types if failure.find("opaque") else Types.NONE
+        unsure = inside.types & Types.union(each.types for each in failures if each.find("opaque"))
         rest = [shape.only(~inside.types), inside.only(unsure) & opaque(exclusion.pointer)]
         for failure in failures:
             rest += self._including(inside.only(~unsure) & failure)
@@ -152,9 +145,7 @@ class Solver:
         if not types or not shape.facts:
             return shape
         if (values := shape.values()) is not None:
-            types = Types.NONE
-            for each in set(map(Types.of, values.values())):
-                types |= each
+            types = Types.union(set(map(Types.of, values.values())))
         if types & Types.NUMBER:
             types &= ~Types.NUMBER | possible_numbers(shape)
         if types & Types.STRING and not is_possible_string(shape):

@@ -11,7 +11,7 @@ from spyreform.grammar.values import pattern_tree
 from spyreform.lowering.context import Fragment, LoweringContext
 from spyreform.lowering.features import FORMAT_FEATURES, Feature
 from spyreform.lowering.pattern_budget import has_slow_masks
-from spyreform.lowering.shapes import Fact, ValueShape, extent
+from spyreform.lowering.shapes import Fact, ValueShape, extent, extent_keywords
 from spyreform.patterns.comparison import surely_disjoint, surely_within
 from spyreform.patterns.lengths import lengths, with_length
 from spyreform.patterns.operations import any_text_except, in_both, without
@@ -37,6 +37,7 @@ MAX_COUNTED_LENGTH = 2048
 MAX_FOLLOWED_LENGTH = 16
 """Where a pattern's own counts cannot hold a length, it is followed character by character, up to this."""
 MAX_EXCLUDED_LENGTH = 64
+_TOO_LARGE = "The grammar for all of this string's keywords would be too large."
 _QUOTE_AND_BACKSLASH = Characters.of('"\\')
 
 
@@ -68,7 +69,13 @@ def is_possible_string(shape: ValueShape) -> bool:
     )
 
 
+def is_plain_ascii(text: str) -> bool:
+    """Whether JSON spells it as it is, in ASCII."""
+    return text.isascii() and text.isprintable() and not {'"', "\\"} & set(text)
+
+
 def write_string(shape: ValueShape, context: LoweringContext, *, write_out: bool = True) -> Schema:
+    pointers = [fact.pointer for fact in shape.facts]
     facts = _with_one_exclusion(shape.find(*TEXT_KEYWORDS), context)
     languages = _without_implied([each for fact in facts if (each := _language(fact, context, write_out))])
     if not languages:
@@ -84,14 +91,13 @@ def write_string(shape: ValueShape, context: LoweringContext, *, write_out: bool
             # Of the two gaps, a string without an end does more harm.
             return write_string(shape, context, write_out=False)
         for fact in [*(each.fact for each in dropped), *unmet]:
-            context.gap(fact.pointer, f"It cannot be combined with {chosen.fact.pointer}.")
+            context.gap(fact.pointer, reason=f"It cannot be combined with {chosen.fact.pointer}.")
         if not _suits_converter(bounded, context):
-            for fact in shape.facts:
-                context.gap(fact.pointer)
+            context.gap(*pointers)
             return {"type": "string"}
         schema = {"type": "string", **_write_language(bounded, context)}
     if len(schema) > 1:
-        context.fragments.append(Fragment([fact.pointer for fact in shape.facts], schema, shape))
+        context.fragments.append(Fragment(pointers, schema, shape))
     return schema
 
 
@@ -114,9 +120,7 @@ def _without_intersection(
     language, *others = languages
     if others or language.native or not language.tree:
         return languages, counts
-    if all(
-        each.value <= MAX_COUNTED_LENGTH and each.pointer not in context.target.refused for each in counts
-    ):
+    if _countable(counts, context) == counts:
         bounded = with_length(language.tree, *extent(counts, "Length"))
         if bounded and size(bounded) == size(language.tree):
             return [replace(language, tree=bounded)], []
@@ -150,7 +154,7 @@ def _affordable(
         kept, kept_counts = [], []
     for fact in [*(each.fact for each in languages if each not in kept), *(counts if kept else all_counts)]:
         if fact not in kept_counts:
-            context.gap(fact.pointer, "The grammar for all of this string's keywords would be too large.")
+            context.gap(fact.pointer, reason=_TOO_LARGE)
     return kept, kept_counts
 
 
@@ -180,15 +184,14 @@ def report_quotes(tree: Tree, pointers: list[str], context: LoweringContext) -> 
     """guidance gives a class that has the control characters every escape, so `[^"]` allows a quote."""
     is_leaky = context.has(Feature.PATTERNS_ON_VALUES) and not context.has(Feature.CLASSES_WITHOUT_QUOTES)
     if is_leaky and any(0 in each and (_QUOTE_AND_BACKSLASH - each).ranges for each in classes_of(tree)):
-        for pointer in pointers:
-            context.gap(pointer, "It cannot keep a quote or a backslash out.")
+        context.gap(*pointers, reason="It cannot keep a quote or a backslash out.")
 
 
 def _with_one_exclusion(facts: list[Fact], context: LoweringContext) -> list[Fact]:
     """Lists of strings to avoid make one pattern. They stay apart where each may have to be reported."""
     is_writable = context.has(Feature.PATTERNS) and all(
         fact.keyword == "notEnum"
-        and fact.pointer not in context.target.refused
+        and not context.refuses(fact.pointer)
         and max(map(len, fact.value)) <= MAX_EXCLUDED_LENGTH
         for fact in facts
     )
@@ -198,25 +201,23 @@ def _with_one_exclusion(facts: list[Fact], context: LoweringContext) -> list[Fac
 
 
 def _language(fact: Fact, context: LoweringContext, write_out: bool) -> _Language | None:
-    if fact.keyword == "pattern":
-        return _pattern_language(fact, context, write_out)
-    if fact.keyword == "notPattern":
-        return _negated_language(fact, context, write_out)
-    if fact.keyword == "notEnum":
-        if max(map(len, fact.value)) > MAX_EXCLUDED_LENGTH:
-            context.gap(fact.pointer)
-            return None
-        tree = any_text_except(fact.value)
-    else:
-        source = HINTS[fact.value] if fact.keyword == "hint" else FORMATS[fact.value].pattern
-        known = parse_pattern(source, search=False).tree if source else None
-        is_native = FORMAT_FEATURES.get(fact.value) in context.target.features
-        if is_native and fact.pointer not in context.target.refused:
-            return _Language(fact, known, {"format": fact.value})
-        if known is None:
-            context.gap(fact.pointer)
-            return None
-        tree = known
+    match fact.keyword:
+        case "pattern":
+            return _pattern_language(fact, context, write_out)
+        case "notPattern":
+            return _negated_language(fact, context, write_out)
+        case "notEnum":
+            is_short = max(map(len, fact.value)) <= MAX_EXCLUDED_LENGTH
+            tree = any_text_except(fact.value) if is_short else None
+        case _:
+            source = HINTS[fact.value] if fact.keyword == "hint" else FORMATS[fact.value].pattern
+            tree = parse_pattern(source, search=False).tree if source else None
+            is_native = FORMAT_FEATURES.get(fact.value) in context.target.features
+            if is_native and not context.refuses(fact.pointer):
+                return _Language(fact, tree, {"format": fact.value})
+    if tree is None:
+        context.gap(fact.pointer)
+        return None
     return _Language(fact, tree) if context.takes(Feature.PATTERNS, fact.pointer) else None
 
 
@@ -231,7 +232,7 @@ def _pattern_language(fact: Fact, context: LoweringContext, write_out: bool) -> 
     if pattern.plain and not (write_out and context.pattern_budget.allows(pattern.tree, pattern.plain.tree)):
         pattern = pattern.plain
     if pattern.irregularities:
-        context.gap(fact.pointer, f"It has {min(pattern.irregularities)}.")
+        context.gap(fact.pointer, reason=f"It has {min(pattern.irregularities)}.")
     if pattern.tree == ANY_TEXT:
         return None
     return _Language(
@@ -262,8 +263,7 @@ def _joined(languages: list[_Language], context: LoweringContext) -> list[_Langu
     trees = [each.tree for each in languages if each.tree]
     if len(trees) != len(languages) or len(trees) == 1 or not context.has(Feature.PATTERNS):
         return None
-    is_refused = any(each.fact.pointer in context.target.refused for each in languages)
-    if is_refused or context.pattern_budget.is_spent:
+    if context.refuses(*(each.fact.pointer for each in languages)) or context.pattern_budget.is_spent:
         return None
     joined: Tree | None = ANY_TEXT
     for tree in trees:
@@ -295,13 +295,17 @@ def _binding_lengths(language: _Language, shape: ValueShape) -> list[Fact]:
     return binding + [fact for fact in shape.find("maxLength") if fact.value < longest]
 
 
+def _countable(counts: list[Fact], context: LoweringContext) -> list[Fact]:
+    """The lengths that may become a count in a pattern."""
+    return [fact for fact in counts if fact.value <= MAX_COUNTED_LENGTH and not context.refuses(fact.pointer)]
+
+
 def _with_lengths(
     language: _Language, shape: ValueShape, context: LoweringContext
 ) -> tuple[_Language, list[Fact]]:
     """The language with as many of the lengths as fit into it, and those that do not."""
     binding = _binding_lengths(language, shape)
-    usable = (fact for fact in binding if fact.pointer not in context.target.refused)
-    countable = [fact for fact in usable if fact.value <= MAX_COUNTED_LENGTH]
+    countable = _countable(binding, context)
     only_least = [fact for fact in countable if fact.keyword == "minLength"]
     for facts in (countable, only_least) if context.has(Feature.COUNTED_PATTERNS) else ():
         if facts and (bounded := _bounded(language, *extent(facts, "Length"), context)):
@@ -324,8 +328,5 @@ def _bounded(language: _Language, least: int, most: float, context: LoweringCont
 
 
 def _write_lengths(facts: list[Fact], context: LoweringContext) -> Schema:
-    least, most = extent([fact for fact in facts if context.takes(Feature.LENGTHS, fact.pointer)], "Length")
-    # No answer is anywhere near as long as a bound that overflows a backend's integers.
-    return ({"minLength": least} if least else {}) | (
-        {"maxLength": min(most, 2**31 - 1)} if most < math.inf else {}
-    )
+    kept = [fact for fact in facts if context.takes(Feature.LENGTHS, fact.pointer)]
+    return extent_keywords("Length", *extent(kept, "Length"))

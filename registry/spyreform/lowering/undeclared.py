@@ -3,8 +3,7 @@
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
-from spyreform.lowering.arrays import Write
-from spyreform.lowering.context import LoweringContext
+from spyreform.lowering.context import LoweringContext, Write
 from spyreform.lowering.features import Feature
 from spyreform.lowering.names import NamePartition, NameRules, split_names
 from spyreform.lowering.shapes import Fact, ValueShape
@@ -15,6 +14,8 @@ from spyreform.patterns.parsing import parse_pattern
 from spyreform.patterns.tree import ANY_TEXT, NOTHING, Tree, one_of
 from spyreform.pointers import child, parent
 from spyreform.schema.terms import Terms
+
+DECLARED_COMES_BACK = "A declared property can come back as an undeclared one."
 
 
 @dataclass(frozen=True)
@@ -83,8 +84,8 @@ class NameClassifier:
                 patterned, rest, pointers = ruled, replace(rest, tree=allowed), [*pointers, pointer]
             else:
                 self._context.gap(pointer)
-        for pointer in pointers if any(entry.has_declared_names for entry in patterned[0]) else ():
-            self._context.gap(pointer, "A declared property can come back as an undeclared one.")
+        if any(entry.has_declared_names for entry in patterned[0]):
+            self._context.gap(*pointers, reason=DECLARED_COMES_BACK)
         return Undeclared(*patterned, pointers)
 
     def _partitions(self, rest: PatternProperty) -> tuple[list[PatternProperty], PatternProperty] | None:
@@ -101,7 +102,7 @@ class NameClassifier:
         if all(each.schema == rest.schema for each in entries):
             return [], rest
         for irregularity, pointer in irregular:
-            self._context.gap(pointer, f"A pattern has {irregularity}.")
+            self._context.gap(pointer, reason=f"A pattern has {irregularity}.")
         if irregular:
             # Their trees have too many names, which is harmless only if those names were invalid anyway.
             return (entries, rest) if rest.schema is False else None
@@ -109,8 +110,7 @@ class NameClassifier:
 
     def _any_member(self, rest: PatternProperty) -> PatternProperty:
         """Gives up on patterns. Every name is held to the schema of one of them, or to that of the rest."""
-        for _, pointer in self._patterns:
-            self._context.gap(pointer)
+        self._context.gap(*(pointer for _, pointer in self._patterns))
         for clause in self._clauses:
             # Another clause's pattern then lets a value past this one's rest.
             if clause.value.others and any(
@@ -128,7 +128,7 @@ class NameClassifier:
     ) -> tuple[list[PatternProperty], Any] | None:
         """The patterns to write and what is left for the rest, with only the names that its tree allows."""
         has_feature = self._context.has(Feature.PATTERN_PROPERTIES)
-        if pointers and not (has_feature and self._context.target.refused.isdisjoint(pointers)):
+        if pointers and (not has_feature or self._context.refuses(*pointers)):
             return None
         parts = [(each, in_both(each.tree, rest.tree)) for each in partitions if each.schema is not False]
         # Left to the backend, the rest would take in names that are forbidden, or that match a pattern.

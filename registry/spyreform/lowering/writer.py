@@ -81,7 +81,7 @@ def lower(source: Source, target: Target) -> LoweredSchema:
 
 
 @dataclass(frozen=True)
-class _Part:
+class _Placeholder:
     """Stands for a schema until it is known whether that is shared, or holds itself."""
 
     origin: ValueShape | str
@@ -92,20 +92,20 @@ class _Writer:
     def __init__(self, solver: Solver, context: LoweringContext) -> None:
         self._solver = solver
         self._context = context
-        self._schemas: dict[_Part, Schema | _Part] = {}
+        self._schemas: dict[_Placeholder, Schema | _Placeholder] = {}
         self._pending: list[ValueShape] = []
-        self._uses: Counter[_Part] = Counter()
-        self._names: dict[_Part, str] = {}
+        self._uses: Counter[_Placeholder] = Counter()
+        self._names: dict[_Placeholder, str] = {}
 
     def document(self, terms: Terms) -> Schema:
         root = self._union(terms, keep_open=False)
         for shape in self._pending:
-            self._schemas[_Part(shape)] = self._shape(shape)
+            self._schemas[_Placeholder(shape)] = self._shape(shape)
             if len(self._pending) > MAX_SHAPES:
                 raise MemoryError
         self._count(root)
         # A reference at the top is the one place where some backends do not follow one.
-        document: Schema = self._assemble(self._schemas[root] if isinstance(root, _Part) else root, 0)
+        document: Schema = self._assemble(self._schemas[root] if isinstance(root, _Placeholder) else root, 0)
         definitions: Schema = {}
         while unwritten := list(self._names)[len(definitions) :]:
             definitions |= {self._names[part]: self._assemble(self._schemas[part], 0) for part in unwritten}
@@ -125,25 +125,24 @@ class _Writer:
             return False
         if any(shape.types == Types.ANY and not shape.facts for shape in shapes):
             return {}
-        parts = [self._part(shape, keep_open) for shape in shapes]
+        parts = [self._placeholder(shape, keep_open) for shape in shapes]
         return parts[0] if len(parts) == 1 else {"anyOf": parts}
 
     def _is_deliberately_false(self, terms: Terms) -> bool:
         return terms[0].negated or "not" in self._solver.source.assertions(terms[0].pointer)
 
-    def _part(self, shape: ValueShape, keep_open: bool) -> _Part:
+    def _placeholder(self, shape: ValueShape, keep_open: bool) -> _Placeholder:
         is_container = bool(shape.types & (Types.OBJECT | Types.ARRAY)) and not shape.find("enum")
         shape = replace(shape, keep_open=is_container and (keep_open or shape.keep_open))
-        if (part := _Part(shape)) not in self._schemas:
+        if (part := _Placeholder(shape)) not in self._schemas:
             self._schemas[part] = {}
             self._pending.append(shape)
         return part
 
-    def _shape(self, shape: ValueShape) -> Schema | _Part:
+    def _shape(self, shape: ValueShape) -> Schema | _Placeholder:
         if (values := shape.values()) is not None:
             return self._listed(shape, list(values.values()))
-        for fact in shape.find("opaque"):
-            self._context.gap(fact.pointer)
+        self._context.gap(*shape.pointers("opaque"))
         present = [types for types in _IN_ORDER if shape.types & types]
         schemas = [self._typed(shape.only(types)) for types in present]
         if shape.types == Types.ANY and not shape.keep_open and (untyped := _untyped(shape, schemas)):
@@ -154,7 +153,7 @@ class _Writer:
 
     def _listed(self, shape: ValueShape, values: list[Any]) -> Schema:
         pointer = shape.find("enum")[0].pointer
-        if pointer in self._context.target.refused:
+        if self._context.refuses(pointer):
             self._context.gap(pointer)
             kinds = [types for types in _IN_ORDER if any(Types.of(each) & types for each in values)]
             return {"anyOf": [{"type": str(types.name).lower()} for types in kinds]}
@@ -174,12 +173,12 @@ class _Writer:
                 parent(shape.find("members" if name == "object" else "items")[0].pointer),
             )
 
-    def _shared_if_long(self, schema: Schema) -> Schema | _Part:
+    def _shared_if_long(self, schema: Schema) -> Schema | _Placeholder:
         """A pattern or a list of ranges can be kilobytes long, and every request carries every copy."""
         lists_ranges = any(option["type"] == "integer" for option in schema.get("anyOf", ()))
         if len(schema.get("pattern", "")) < MIN_SHARED_PATTERN and not lists_ranges:
             return schema
-        part = _Part(compact_json(schema))
+        part = _Placeholder(compact_json(schema))
         self._schemas[part] = schema
         return part
 
@@ -202,7 +201,7 @@ class _Writer:
         pending = [root]
         while pending:
             node = pending.pop()
-            if isinstance(node, _Part):
+            if isinstance(node, _Placeholder):
                 self._uses[node] += 1
                 pending += [self._schemas[node]] if self._uses[node] == 1 else []
             elif isinstance(node, dict | list):
@@ -213,7 +212,7 @@ class _Writer:
             return {key: self._assemble(value, depth + 1) for key, value in node.items()}
         if isinstance(node, list):
             return [self._assemble(item, depth + 1) for item in node]
-        if not isinstance(node, _Part):
+        if not isinstance(node, _Placeholder):
             return node
         is_plain = isinstance(node.origin, ValueShape) and not node.origin.facts
         if is_plain or (self._uses[node] == 1 and depth < MAX_INLINE_DEPTH):

@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 from decimal import Decimal
 from fractions import Fraction
+from itertools import count
 
 
 def exact(number: float | Decimal) -> Fraction:
@@ -18,6 +19,11 @@ def json_number(number: Fraction) -> int | float | Decimal:
 def float_or_decimal(number: Fraction) -> float | Decimal:
     """A float, unless that would round it."""
     return float(number) if exact(float(number)) == number else Decimal(number.numerator) / number.denominator
+
+
+def decimal_places(number: Fraction) -> int:
+    """It must have been written as a decimal."""
+    return next(places for places in count() if 10**places % number.denominator == 0)
 
 
 def least_common_multiple(numbers: Sequence[Fraction]) -> Fraction:
