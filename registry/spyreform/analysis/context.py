@@ -1,6 +1,7 @@
 """The inputs and the result of analysing a constraint, whatever its kind."""
 
 from dataclasses import dataclass, field
+from itertools import compress
 
 from spyreform.analysis.compiler import Compiler, CompileRequest, CompileResult
 from spyreform.analysis.examples import texts_to_try
@@ -34,11 +35,14 @@ class AnalysisContext:
         """Whether the backend looks at the vocabulary only while decoding."""
         return self.backend is Backend.GUIDANCE
 
+    def probe(self, requests: list[CompileRequest]) -> list[CompileResult]:
+        return self.compiler.probe(requests, self.budget_seconds) if requests else []
+
     def compile(self, request: CompileRequest) -> "Compilation":
         """Also tries the definition's examples."""
         texts = texts_to_try(self.definition.examples, self.definition.constraint.kind)
         result = self.compiler.compile(request.model_copy(update={"texts": texts}), self.budget_seconds)
-        allowed = {each for each, accepted in zip(texts, result.accepts, strict=False) if accepted}
+        allowed = set(compress(texts, result.accepts))
         return Compilation(EngineConstraint(kind=request.kind, text=request.text), result, allowed)
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from spyreform.analysis.awkward_values import awkward_texts
-from spyreform.analysis.compiler import CompileRequest, CompileResult, CompileStatus
+from spyreform.analysis.compiler import CompileRequest, CompileStatus
 from spyreform.analysis.context import WALKS, AnalysisContext
 from spyreform.analysis.masks import is_slow
 from spyreform.analysis.sizes import shortest_output
@@ -27,7 +27,7 @@ SMALL_COMPILE_COST = 50
 
 
 @dataclass(frozen=True)
-class Retreat:
+class Relaxation:
     """A target that asks less of the backend."""
 
     target: Target
@@ -35,7 +35,7 @@ class Retreat:
     """Why keywords were given up, by pointer, where their gaps would not say."""
 
 
-class Form:
+class CandidateForm:
     def __init__(self, context: AnalysisContext, source: Source, target: Target, *, compact: bool) -> None:
         """Raises ConstraintError."""
         self._context = context
@@ -57,7 +57,7 @@ class Form:
         return self._request(self.lowered.schema, walks=WALKS)
 
     @cached_property
-    def without_losses(self) -> Retreat | None:
+    def without_losses(self) -> Relaxation | None:
         """Gives up each keyword with which the compiled grammar cannot write a valid value."""
         alike: dict[str, tuple[ValueShape, list[Fragment]]] = {}
         for fragment in self.lowered.fragments:
@@ -69,14 +69,14 @@ class Form:
         tried = [(texts, same) for shape, same in alike.values() if (texts := awkward_texts(shape))]
         requests = [self._request(same[0].schema, texts=texts) for texts, same in tried]
         reasons: dict[str, str] = {}
-        for (texts, same), result in zip(tried, self._probe(requests), strict=True):
+        for (texts, same), result in zip(tried, self._context.probe(requests), strict=True):
             # What does not compile gives no answers, and is dealt with when the whole is compiled.
             if lost := [text for text, accepted in zip(texts, result.accepts, strict=False) if not accepted]:
                 reason = f"With it, the model could not write {min(lost, key=len)[:60]}, which is valid."
-                reasons |= dict.fromkeys(self._suspects(same), reason)
+                reasons |= dict.fromkeys(self._keywords_to_give_up(same), reason)
         return self._without(reasons)
 
-    def without_slow_strings(self) -> Retreat | None:
+    def without_slow_strings(self) -> Relaxation | None:
         """Each is timed alone."""
         strings = self._distinct([each for each in self.lowered.fragments if _is_timed(each)])
         reasons: dict[str, str] = {}
@@ -84,49 +84,46 @@ class Form:
             request = self._request(same[0].schema, walks=2)
             if is_slow(self._context.compiler.compile(request, self._context.budget_seconds)):
                 reason = "With it, each token would take so long that other requests would have to wait."
-                reasons |= dict.fromkeys(self._suspects(same), reason)
+                reasons |= dict.fromkeys(self._keywords_to_give_up(same), reason)
         return self._without(reasons)
 
-    def without_cause_of(self, status: CompileStatus) -> Retreat | None:
+    def without_cause_of(self, status: CompileStatus) -> Relaxation | None:
         """Gives up whatever may have made the compile fail."""
         target, lowered, is_refused = self.target, self.lowered, status in REFUSALS
         if is_refused and (
-            retreat := self._without(dict.fromkeys(self._refused_keywords(), ""))
+            relaxation := self._without(dict.fromkeys(self._refused_keywords(), ""))
             or self._without(dict.fromkeys(lowered.large_counts, ""))
         ):
-            return retreat
+            return relaxation
         if lowered.has_derived_patterns:
-            return Retreat(replace(target, pattern_budget=0), {})
+            return Relaxation(replace(target, pattern_budget=0), {})
         if lowered.compile_cost > SMALL_COMPILE_COST:
-            return Retreat(replace(target, max_compile_cost=SMALL_COMPILE_COST), {})
+            return Relaxation(replace(target, max_compile_cost=SMALL_COMPILE_COST), {})
         if lowered.has_counted_lengths:
-            return Retreat(replace(target, features=target.features - {Feature.COUNTED_PATTERNS}), {})
+            return Relaxation(replace(target, features=target.features - {Feature.COUNTED_PATTERNS}), {})
         has_patterns = self.kind is Kind.JSON and '"patternProperties":' in self.request.text
         if is_refused and has_patterns and Feature.PATTERN_PROPERTIES in target.features:
             # Backends refuse these for how they combine with their neighbours, which no fragment shows.
-            return Retreat(replace(target, features=target.features - {Feature.PATTERN_PROPERTIES}), {})
+            return Relaxation(replace(target, features=target.features - {Feature.PATTERN_PROPERTIES}), {})
         return None
 
     def _refused_keywords(self) -> list[str]:
         """A backend's refusal does not say which keyword caused it, so each fragment is compiled alone."""
         groups = self._distinct(self.lowered.fragments)
-        results = self._probe([self._request(same[0].schema, walks=1) for same in groups])
+        results = self._context.probe([self._request(same[0].schema, walks=1) for same in groups])
         refused = (same for same, result in zip(groups, results, strict=True) if result.outcome in REFUSALS)
-        return [pointer for same in refused for pointer in self._suspects(same)]
+        return [pointer for same in refused for pointer in self._keywords_to_give_up(same)]
 
-    def _suspects(self, fragments: list[Fragment]) -> Iterator[str]:
+    def _keywords_to_give_up(self, fragments: list[Fragment]) -> Iterator[str]:
         """Lengths and bounds are given up last."""
         for pointers, _, shape in fragments:
-            facts = shape.find(*TEXT_KEYWORDS, "multipleOf") if shape else []
-            yield from [each.pointer for each in facts if each.pointer not in self.target.refused] or pointers
+            first = shape.pointers(*TEXT_KEYWORDS, "multipleOf") if shape else []
+            yield from [each for each in first if each not in self.target.refused] or pointers
 
-    def _without(self, reasons: dict[str, str]) -> Retreat | None:
+    def _without(self, reasons: dict[str, str]) -> Relaxation | None:
         if reasons.keys() <= self.target.refused:
             return None
-        return Retreat(replace(self.target, refused=self.target.refused.union(reasons)), reasons)
-
-    def _probe(self, requests: list[CompileRequest]) -> list[CompileResult]:
-        return self._context.compiler.probe(requests, self._context.budget_seconds) if requests else []
+        return Relaxation(replace(self.target, refused=self.target.refused.union(reasons)), reasons)
 
     def _request(self, schema: Schema, *, walks: int = 0, texts: list[str] | None = None) -> CompileRequest:
         if not self.target.notation:

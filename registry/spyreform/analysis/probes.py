@@ -5,6 +5,7 @@ no invalid one.
 """
 
 import json
+from itertools import compress
 from typing import Any, NamedTuple
 
 from spyreform.analysis.compiler import Compiler, CompileRequest, CompileStatus
@@ -168,10 +169,9 @@ def probe_features(compiler: Compiler) -> frozenset[Feature]:
         )
     features = set()
     for (feature, probe), request, result in zip(_PROBES.items(), requests, results, strict=True):
-        allowed = {text for text, accepted in zip(request.texts, result.accepts, strict=False) if accepted}
-        if all(allowed & set(_texts(value)) for value in probe.valid) and not any(
-            allowed & set(_texts(value)) for value in probe.invalid
-        ):
+        allowed = set(compress(request.texts, result.accepts))
+        writes_valid = all(allowed.intersection(_texts(value)) for value in probe.valid)
+        if writes_valid and all(allowed.isdisjoint(_texts(value)) for value in probe.invalid):
             features.add(feature)
     return frozenset(features)
 

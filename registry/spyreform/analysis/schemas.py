@@ -1,12 +1,13 @@
 """Analyses a JSON Schema, and chooses the form in which the backend enforces most of it and loses nothing."""
 
 from collections.abc import Collection
+from enum import Enum, auto
 from itertools import islice
 from typing import Any
 
 from spyreform.analysis.compiler import CompileResult, CompileStatus
 from spyreform.analysis.context import Analysis, AnalysisContext
-from spyreform.analysis.forms import Form, Retreat
+from spyreform.analysis.forms import CandidateForm, Relaxation
 from spyreform.analysis.lint import lint_schema
 from spyreform.analysis.masks import is_slow
 from spyreform.analysis.mistakes import find_mistakes, only_omits_a_field
@@ -22,6 +23,16 @@ from spyreform.schema.source import Source
 from spyreform.validation import OutputValidator
 
 MAX_MISTAKES = 50
+
+
+class _GrammarUse(Enum):
+    """When the schema is sent as a grammar."""
+
+    NEVER = auto()
+    IF_BETTER = auto()
+    IF_IT_COMPILES = auto()
+    LAST_RESORT = auto()
+    """It does not compile as a schema."""
 
 
 def analyze_schema(context: AnalysisContext) -> Analysis:
@@ -44,12 +55,10 @@ class SchemaAnalysis:
         self._prefix = prefix
         self._constraint = Constraint(kind=Kind.JSON, text=compact_json(root))
         target = Target(context.backend, context.features, is_lazy=context.is_lazy)
-        self._targets = {Kind.JSON: target} | (
-            {} if kind is Kind.JSON else {Kind.GRAMMAR: target.as_grammar()}
-        )
-        self._needs_grammar = kind is Kind.GRAMMAR
-        self._has_failed_as_schema = False
-        self._forms: dict[Target, Form] = {}
+        self._targets = {Kind.JSON: target, Kind.GRAMMAR: target.as_grammar()}
+        asked = {Kind.JSON: _GrammarUse.NEVER, Kind.GRAMMAR: _GrammarUse.IF_IT_COMPILES}
+        self._grammar_use = asked[kind] if kind else _GrammarUse.IF_BETTER
+        self._forms: dict[Target, CandidateForm] = {}
         self._reasons: dict[tuple[Kind, str], str] = {}
         try:
             self.validator = OutputValidator(self._constraint)
@@ -70,20 +79,24 @@ class SchemaAnalysis:
     def choose_again(self, result: CompileResult) -> bool:
         """Given how the chosen form compiled. False if that is as good as it gets."""
         form = self.form
-        if result.outcome is not CompileStatus.COMPILED:
-            retreat = form.without_cause_of(result.outcome)
-            if not retreat and (form.kind is Kind.JSON or self._has_failed_as_schema):
-                self._has_failed_as_schema = True
-                return self._may_turn_to_grammar() and self._turn_to_grammar().kind is Kind.GRAMMAR
-        elif self._may_turn_to_grammar() and (is_slow(result) or self._misjudged(result.samples)):
-            self._turn_to_grammar()
-            return True
-        elif not (retreat := form.without_slow_strings() if is_slow(result) else None):
-            return False
-        if retreat:
-            self._take(form, retreat)
+        has_other_form = form.kind is Kind.JSON and self._grammar_use is not _GrammarUse.NEVER
+        if result.outcome is CompileStatus.COMPILED:
+            if has_other_form and (is_slow(result) or self._sample_findings(result.samples)):
+                self._grammar_use = _GrammarUse.IF_IT_COMPILES
+            elif is_slow(result) and (relaxation := form.without_slow_strings()):
+                self._relax(form, relaxation)
+            else:
+                return False
+        elif relaxation := form.without_cause_of(result.outcome):
+            self._relax(form, relaxation)
+        elif has_other_form:
+            self._grammar_use = _GrammarUse.LAST_RESORT
+            self.form = self._choose()
+            return self.form.kind is Kind.GRAMMAR
+        elif form.kind is Kind.GRAMMAR and self._grammar_use is not _GrammarUse.LAST_RESORT:
+            self._grammar_use = _GrammarUse.NEVER
         else:
-            del self._targets[Kind.GRAMMAR]
+            return False
         self.form = self._choose()
         return True
 
@@ -97,45 +110,39 @@ class SchemaAnalysis:
         ]
         reported = {each.pointer for each in mistakes}
         lints = [each for each in lint_schema(self._source) if each.pointer not in reported]
-        findings = [*gaps, *self._misjudged(samples), *mistakes, *lowered.notes, *lints]
+        findings = [*gaps, *self._sample_findings(samples), *mistakes, *lowered.notes, *lints]
         return [self._with_prefix(finding) for finding in findings]
 
-    def _choose(self) -> Form:
-        while retreat := (form := self._best_form()).without_losses:
-            self._take(form, retreat)
+    def _choose(self) -> CandidateForm:
+        while relaxation := (form := self._best_form()).without_losses:
+            self._relax(form, relaxation)
         return form
 
-    def _best_form(self) -> Form:
+    def _best_form(self) -> CandidateForm:
         schema = self._form(Kind.JSON)
         prefers_grammar = schema.lowered.prefers_grammar
-        if Kind.GRAMMAR in self._targets and (self._needs_grammar or prefers_grammar or schema.lowered.gaps):
+        is_needed = self._grammar_use in (_GrammarUse.IF_IT_COMPILES, _GrammarUse.LAST_RESORT)
+        may_help = self._grammar_use is _GrammarUse.IF_BETTER and (prefers_grammar or schema.lowered.gaps)
+        if is_needed or may_help:
             try:
                 grammar = self._form(Kind.GRAMMAR)
                 is_better = len(grammar.lowered.gaps) < len(schema.lowered.gaps) + prefers_grammar
-                if (self._needs_grammar or is_better) and grammar.request:
+                if (is_needed or is_better) and grammar.request:
                     return grammar
             except TooLarge:
-                del self._targets[Kind.GRAMMAR]
+                self._grammar_use = _GrammarUse.NEVER
         return schema
 
-    def _form(self, kind: Kind) -> Form:
+    def _form(self, kind: Kind) -> CandidateForm:
         if (target := self._targets[kind]) not in self._forms:
-            self._forms[target] = Form(self._context, self._source, target, compact=self._compact)
+            self._forms[target] = CandidateForm(self._context, self._source, target, compact=self._compact)
         return self._forms[target]
 
-    def _take(self, form: Form, retreat: Retreat) -> None:
-        self._targets[form.kind] = retreat.target
-        self._reasons |= {(form.kind, pointer): reason for pointer, reason in retreat.reasons.items()}
+    def _relax(self, form: CandidateForm, relaxation: Relaxation) -> None:
+        self._targets[form.kind] = relaxation.target
+        self._reasons |= {(form.kind, pointer): reason for pointer, reason in relaxation.reasons.items()}
 
-    def _may_turn_to_grammar(self) -> bool:
-        return self.form.kind is Kind.JSON and Kind.GRAMMAR in self._targets
-
-    def _turn_to_grammar(self) -> Form:
-        self._needs_grammar = True
-        self.form = self._choose()
-        return self.form
-
-    def _misjudged(self, samples: Collection[str]) -> list[Finding]:
+    def _sample_findings(self, samples: Collection[str]) -> list[Finding]:
         return list(self._sample_check.findings(samples, self.form.lowered.gaps))
 
     def _mistakes(self) -> list[Finding]:

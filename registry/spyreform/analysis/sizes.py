@@ -7,6 +7,7 @@ from spyreform.documents import compact_json
 from spyreform.patterns.lengths import lengths
 from spyreform.patterns.parsing import parse_pattern
 from spyreform.schema.formats import FORMATS
+from spyreform.schema.keywords import listed_values
 
 
 def shortest_output(schema: dict[str, Any]) -> float:
@@ -30,24 +31,17 @@ def _shortest(schema: Any, known: dict[str, float]) -> float:
         return known[schema["$ref"]]
     if "anyOf" in schema:
         return min(_shortest(option, known) for option in schema["anyOf"])
-    if "const" in schema or "enum" in schema:
-        return min(len(compact_json(value)) for value in schema.get("enum") or [schema["const"]])
+    if values := listed_values(schema):
+        return min(len(compact_json(value)) for value in values)
     if "required" in schema:
         return 1 + sum(
             len(name) + 4 + _shortest(schema["properties"][name], known) for name in schema["required"]
         )
-    if "contains" in schema:
-        others = max(schema.get("minItems", 0) - 1, 0)
-        rest = others * (1 + _shortest(schema["items"], known)) if others else 0
-        return float(2 + _shortest(schema["contains"], known) + rest)
-    if count := schema.get("minItems"):
-        leading = schema.get("prefixItems", [])[:count]
-        rest = (
-            (count - len(leading)) * (1 + _shortest(schema.get("items", True), known))
-            if count > len(leading)
-            else 0
-        )
-        return float(1 + sum(1 + _shortest(item, known) for item in leading) + rest)
+    if (count := schema.get("minItems", 0)) or "contains" in schema:
+        special = [schema["contains"]] if "contains" in schema else schema.get("prefixItems", [])[:count]
+        others = count - len(special)
+        rest = others * (1 + _shortest(schema.get("items", True), known)) if others > 0 else 0
+        return float(1 + sum(1 + _shortest(item, known) for item in special) + rest)
     if schema.get("type") == "string":
         by_pattern = lengths(parse_pattern(schema["pattern"]).tree)[0] if "pattern" in schema else 0
         by_format = FORMATS[schema["format"]].shortest if "format" in schema else 0

@@ -29,10 +29,8 @@ def analyze_structural_tag(context: AnalysisContext) -> Analysis:
 
     requests = [schema.form.request for schema in schemas.values()]
     findings = list(_about_triggers(tag, context.backend))
-    for (pointer, schema), first in zip(
-        schemas.items(), context.compiler.probe(requests, context.budget_seconds), strict=True
-    ):
-        result = _settle(schema, first, context)
+    for (pointer, schema), first in zip(schemas.items(), context.probe(requests), strict=True):
+        result = _choose_form(schema, first, context)
         if Feature.SCHEMAS_IN_TAGS not in context.features:
             reason, fix = "Inside a structural tag it allows any JSON.", "Use xgrammar."
             findings.append(not_enforced(context.backend, pointer, reason, keyword="the schema", fix=fix))
@@ -58,10 +56,10 @@ def _analysis_at(pointer: str, tag: Any, context: AnalysisContext) -> SchemaAnal
     return SchemaAnalysis(context, follow(tag, pointer), kind, compact=False, prefix=pointer)
 
 
-def _settle(schema: SchemaAnalysis, result: CompileResult, context: AnalysisContext) -> CompileResult:
+def _choose_form(schema: SchemaAnalysis, result: CompileResult, context: AnalysisContext) -> CompileResult:
     """Only patterns are worth a compile of their own with the real tokenizer, to time their masks."""
     while result.outcome in REFUSALS and schema.choose_again(result):
-        [result] = context.compiler.probe([schema.form.request], context.budget_seconds)
+        [result] = context.probe([schema.form.request])
     if result.outcome is CompileStatus.COMPILED and '"pattern' in compact_json(schema.form.lowered.schema):
         result = context.compiler.compile(schema.form.request, context.budget_seconds)
         while schema.choose_again(result):

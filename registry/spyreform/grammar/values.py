@@ -16,7 +16,7 @@ from spyreform.patterns.comparison import surely_within
 from spyreform.patterns.dfa import dfa_of
 from spyreform.patterns.parsing import parse_pattern
 from spyreform.patterns.tree import ANY_TEXT, TooLarge, Tree, either, one_of
-from spyreform.schema.keywords import Schema
+from spyreform.schema.keywords import Schema, listed_values
 
 _TYPES = ("object", "array", "string", "number", "boolean", "null")
 
@@ -74,9 +74,9 @@ class _Printer:
             yield self.value(schema)
         elif "anyOf" in schema:
             yield from map(self.value, schema["anyOf"])
-        elif "enum" in schema or "const" in schema:
-            yield from map(self._constant, schema.get("enum") or [schema["const"]])
-            for whole in wholes_before_fractions(schema.get("enum", [])):
+        elif values := listed_values(schema):
+            yield from map(self._constant, values)
+            for whole in wholes_before_fractions(values):
                 yield from map(self._constant, (whole, Decimal(f"{whole}.0")))
         else:
             match _type_of(schema):
@@ -186,9 +186,8 @@ class _Printer:
         least, most = schema.get("minProperties", 0), schema.get("maxProperties", math.inf)
         # Past this, it makes no difference how many have been written.
         counted = least if most == math.inf else most
-        still_required = [*accumulate((is_required for _, is_required in reversed(declared)), initial=0)][
-            ::-1
-        ]
+        still_required = list(accumulate((is_required for _, is_required in reversed(declared)), initial=0))
+        still_required.reverse()
         identity = object()
 
         def may_end(index: int, written: int) -> bool:
@@ -232,11 +231,9 @@ class _Printer:
     def _undeclared(self, schema: Schema) -> Iterator[str]:
         """A member for each pattern, which lowering has kept apart, and one for all other names."""
         names = sorted(schema.get("properties", ()))
-        declared = (one_of(names),) if names else ()
+        declared: tuple[Tree, ...] = (one_of(names),) if names else ()
         patterned = {pattern_tree(key): each for key, each in schema.get("patternProperties", {}).items()}
-        kinds: list[tuple[Tree, tuple[Tree, ...], Any]] = [
-            (tree, declared, each) for tree, each in patterned.items()
-        ]
+        kinds = [(tree, declared, each) for tree, each in patterned.items()]
         is_closed = schema.keys() & {"properties", "patternProperties"}
         kinds.append((ANY_TEXT, (*declared, *patterned), schema.get("additionalProperties", not is_closed)))
         for tree, avoiding, member in kinds:
