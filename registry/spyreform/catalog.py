@@ -146,7 +146,7 @@ def next_entry(previous: Entry | None, candidate: SchemaVersion, *, previous_pro
     return Entry(candidate=candidate, last_good=None if fallback.id == candidate.id else fallback)
 
 
-class _Index(Model):
+class _IndexContent(Model):
     format: Literal[1]
     policy: Policy
     policy_id: str
@@ -227,11 +227,11 @@ class Catalog:
         damaged = []
         try:
             raw_index = files[INDEX_FILE]
-            index = _Index.model_validate_json(raw_index)
+            index = _IndexContent.model_validate_json(raw_index)
         except (KeyError, ValidationError):
             damaged.append(INDEX_FILE)
             raw_index = self._index
-            index = _Index(
+            index = _IndexContent(
                 format=1,
                 policy=self.policy,
                 policy_id=self.policy_id,
@@ -263,7 +263,7 @@ class Catalog:
             name: _fill(self._shards.get(name), wanted, policy.namespace) for name, wanted in grouped.items()
         }
         shards = {name: shard for name, shard in shards.items() if shard.entries}
-        index = _Index(
+        index = _IndexContent(
             format=1, policy=policy, policy_id=_identify(policy), shards=sorted(shards), access=access
         )
         return Catalog(policy, index.policy_id, (), access, index.model_dump_json().encode(), shards)

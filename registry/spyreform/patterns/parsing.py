@@ -54,7 +54,7 @@ def parse_pattern(text: str, *, search: bool = True, unicode_classes: bool = Fal
 
     With `unicode_classes`, those are no irregularity. Their hundreds of ranges suit a proof, not a grammar.
     """
-    parser = _Parser(text, unicode_classes)
+    parser = _EcmaParser(text, unicode_classes)
     try:
         tree = parser.pattern()
     except _Unreadable:
@@ -117,7 +117,7 @@ _UNICODE_CLASS = re.compile(r"\\[pP]\{[^}]*\}")
 _BACKREFERENCE = re.compile(r"\\(?:[1-9][0-9]*|k<\w+>)")
 
 
-class _Parser(Cursor):
+class _EcmaParser(Cursor):
     def __init__(self, text: str, unicode_classes: bool) -> None:
         super().__init__(text)
         self._knows_unicode_classes = unicode_classes

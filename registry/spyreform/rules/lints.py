@@ -1,7 +1,6 @@
 """What is valid in a rule and probably not meant."""
 
 from collections.abc import Collection, Iterator
-from typing import NamedTuple
 
 from spyreform.rules import hints
 from spyreform.rules.calls import SORTING
@@ -9,23 +8,15 @@ from spyreform.rules.checker import check_boolean
 from spyreform.rules.library.operators import ORDERINGS
 from spyreform.rules.parser import parse
 from spyreform.rules.string_formats import NUMERALS
-from spyreform.rules.syntax import Call, ListOf, Literal, Macro, Node, descend
+from spyreform.rules.syntax import Call, Lint, ListOf, Literal, Macro, Node, descend
 from spyreform.rules.types import TIMES, Type
 from spyreform.rules.unguarded import unguarded_values
-
-
-class Lint(NamedTuple):
-    at: int
-    problem: str
-    fix: str
 
 
 def lints(source: str, self_type: Type) -> Iterator[Lint]:
     """Each fix is worked out only when its lint is taken, since that can be slow. Raises SourceError."""
     check_boolean(tree := parse(source), {"self": self_type})
-    for each in unguarded_values(tree):
-        problem = f"it cannot pass if {each.path} is {each.state}, which the schema allows"
-        yield Lint(each.at, problem, each.fix)
+    yield from unguarded_values(tree)
     for node in descend(tree):
         if problem := _numerals_as_text(node):
             yield Lint(node.at, problem, "Write double(x) for its exact value, or string(x) for its text.")

@@ -45,10 +45,10 @@ _FROM_OTHER_LANGUAGES = {
 
 def parse(source: str) -> Node:
     """Raises SourceError."""
-    return _Parser(source).whole()
+    return _CelParser(source).whole()
 
 
-class _Parser:
+class _CelParser:
     def __init__(self, source: str) -> None:
         self._rest = tokens(source)
         self._next = self._last = next(self._rest)

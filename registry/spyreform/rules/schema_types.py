@@ -12,6 +12,7 @@ from spyreform.rules import string_formats
 from spyreform.rules.meter import Meter
 from spyreform.rules.string_formats import DECIMAL_TEXT, NUMERALS
 from spyreform.rules.types import ALL_KINDS, ANY, NUMBERS, TIMES, Type, of_kind
+from spyreform.rules.values import KINDS
 from spyreform.schema.keywords import COMBINATORS, item_keywords, listed_types, listed_values, pointers_under
 from spyreform.schema.source import Source
 
@@ -31,14 +32,6 @@ _JSON_KINDS = {
     "null": {"null_type"},
 }
 _JSON = frozenset().union(*_JSON_KINDS.values())
-_CONSTANT_KINDS = {
-    dict: "map",
-    list: "list",
-    str: "string",
-    int: "int",
-    bool: "bool",
-    type(None): "null_type",
-}
 _TIME_FORMATS = {"date": "timestamp", "date-time": "timestamp", "duration": "duration"}
 
 
@@ -173,7 +166,7 @@ class _TypeInference:
         if "pattern" in schema and (formats := self._formats_of(schema["pattern"])):
             yield _ANYTHING - _STRINGS | formats
         if (constants := listed_values(schema)) is not None:
-            kinds = {_CONSTANT_KINDS.get(type(each), "double") for each in constants}
+            kinds = {KINDS.get(type(each), "double") for each in constants}
             kinds |= _STRINGS if "string" in kinds else set()
             yield kinds | NUMBERS if "double" in kinds or ("int" in kinds and "number" in types) else kinds
         for branches in self._unions(pointer, schema):

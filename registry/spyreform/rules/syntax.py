@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 from spyreform.rules.types import ANY, Type
 
@@ -17,6 +17,14 @@ class SourceError(Exception):
         self.at = at
         self.problem = problem
         self.fix = fix
+
+
+class Lint(NamedTuple):
+    """The expression is valid, and probably not meant."""
+
+    at: int
+    problem: str
+    fix: str
 
 
 def too_deep(at: int) -> SourceError:

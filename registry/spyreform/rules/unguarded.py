@@ -9,11 +9,10 @@ from collections.abc import Iterator
 from dataclasses import replace
 from functools import reduce
 from operator import and_, or_
-from typing import NamedTuple
 
 from spyreform.rules import syntax
 from spyreform.rules.calls import NeverEqualError, call_type
-from spyreform.rules.syntax import Call, Macro, Node, SourceError, descend
+from spyreform.rules.syntax import Call, Lint, Macro, Node, SourceError, descend
 from spyreform.rules.types import ALL_KINDS, NUMBERS, TIMES, Type
 from spyreform.rules.values import unescaped
 
@@ -23,36 +22,32 @@ _GROUPS = (NUMBERS, TIMES | {"string"}, *(frozenset({each}) for each in ("bool",
 _ITEM = "[*]"
 
 
-class Unguarded(NamedTuple):
-    at: int
-    path: str
-    """As the rule writes it, such as `line.discount`."""
-    state: str
-    """Ends the sentence "It is ...". The rule cannot pass then."""
-
-    @property
-    def fix(self) -> str:
-        if self.path.endswith(_ITEM):
-            return "Leave such items out with filter(x, ...), or give the items one type in the schema."
-        if self.state not in (_MISSING, _NULL):
-            return f"Test type({self.path}) first, or give it one type in the schema."
-        in_schema = "require it in the schema" if self.state == _MISSING else "forbid null in the schema"
-        holder, dot, name = self.path.rpartition(".")
-        if dot and name.isidentifier():
-            return f"Write {holder}.?{name}.orValue(...), test has({self.path}) first, or {in_schema}."
-        test = "its name with `in`" if self.state == _MISSING else f"{self.path} != null"
-        return f"Test {test} first, or {in_schema}."
-
-
 _Found = set[tuple[str, str]]
-"""Paths, each with a state."""
+"""Paths as the rule writes them, such as `line.discount`, each with a state, such as `missing`."""
 
 
-def unguarded_values(tree: Node) -> list[Unguarded]:
+def unguarded_values(tree: Node) -> list[Lint]:
     """One for each path, in the order of the source. The tree must have been checked."""
     places = {_path(node): node.at for node in reversed(list(descend(tree)))}
     states = dict(sorted(_in_condition(tree, wanted=True), reverse=True))
-    return sorted(Unguarded(places[path.removesuffix(_ITEM)], path, state) for path, state in states.items())
+    found = sorted((places[path.removesuffix(_ITEM)], path, state) for path, state in states.items())
+    return [
+        Lint(at, f"it cannot pass if {path} is {state}, which the schema allows", _fix(path, state))
+        for at, path, state in found
+    ]
+
+
+def _fix(path: str, state: str) -> str:
+    if path.endswith(_ITEM):
+        return "Leave such items out with filter(x, ...), or give the items one type in the schema."
+    if state not in (_MISSING, _NULL):
+        return f"Test type({path}) first, or give it one type in the schema."
+    in_schema = "require it in the schema" if state == _MISSING else "forbid null in the schema"
+    holder, dot, name = path.rpartition(".")
+    if dot and name.isidentifier():
+        return f"Write {holder}.?{name}.orValue(...), test has({path}) first, or {in_schema}."
+    test = "its name with `in`" if state == _MISSING else f"{path} != null"
+    return f"Test {test} first, or {in_schema}."
 
 
 def _preventing(node: Node, wanted: bool | None = None) -> _Found:

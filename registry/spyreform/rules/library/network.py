@@ -3,6 +3,7 @@
 import ipaddress
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 from typing import Any
 from urllib.parse import SplitResult, parse_qs, quote, urlsplit
@@ -22,13 +23,11 @@ _Network = ipaddress.IPv4Network | ipaddress.IPv6Network
 
 def _split(meter: Meter, text: str) -> SplitResult:
     meter.spend(_STEPS + 2 * len(text))
-    try:
+    with suppress(ValueError):
         if len(text) <= _MAX_URL_LENGTH and _URL.fullmatch(text):
             parts = urlsplit(text)
             _ = parts.port  # Raises unless it is a number.
             return parts
-    except ValueError:
-        pass
     raise meter.fail(f"{text[:40]!r} is not an absolute URL or path")
 
 
@@ -40,11 +39,9 @@ def _url(meter: Meter, text: str) -> Url:
 
 def _address(meter: Meter, text: str) -> _Address:
     meter.spend(_STEPS)
-    try:
+    with suppress(ValueError):
         if len(text) <= _MAX_ADDRESS_LENGTH and "%" not in text and not (":" in text and "." in text):
             return ipaddress.ip_address(text)
-    except ValueError:
-        pass
     raise meter.fail(f"{text[:40]!r} is not an IP address")
 
 

@@ -45,18 +45,18 @@ class Between:
 
 @dataclass(frozen=True)
 class Group:
-    options: list[list["Tree"]]
+    options: list[list["Re2Tree"]]
 
 
 @dataclass(frozen=True)
 class Repetition:
-    body: "Tree"
+    body: "Re2Tree"
     least: int
     most: int | None
     is_greedy: bool
 
 
-Tree = OneOf | Between | Group | Repetition
+Re2Tree = OneOf | Between | Group | Repetition
 
 
 def _ranges(ends: str) -> Characters:
@@ -106,21 +106,21 @@ _CODE = re.compile(
 )
 
 
-def parse_pattern(text: str) -> Tree:
+def parse_re2(text: str) -> Re2Tree:
     """Raises EvaluationError."""
-    return _Parser(text).whole()
+    return _Re2Parser(text).whole()
 
 
 def invalid(why: str) -> EvaluationError:
     return EvaluationError(f"the pattern {why}")
 
 
-class _Parser(Cursor):
+class _Re2Parser(Cursor):
     def __init__(self, text: str) -> None:
         super().__init__(text)
         self._flags: set[str] = set()
 
-    def whole(self) -> Tree:
+    def whole(self) -> Re2Tree:
         tree = self._options(0)
         if self._at < len(self._text):
             raise invalid("has a ) too many")
@@ -129,7 +129,7 @@ class _Parser(Cursor):
     def _options(self, nesting: int) -> Group:
         if nesting > MAX_NESTING:
             raise invalid("is nested too deeply")
-        options: list[list[Tree]] = [[]]
+        options: list[list[Re2Tree]] = [[]]
         while self._text[self._at : self._at + 1] not in ("", ")"):
             if self._skip("|"):
                 options.append([])
@@ -137,7 +137,7 @@ class _Parser(Cursor):
                 options[-1] += [*atoms[:-1], self._quantified(atoms[-1])]
         return Group(options)
 
-    def _quantified(self, atom: Tree) -> Tree:
+    def _quantified(self, atom: Re2Tree) -> Re2Tree:
         if not (found := self._match(_QUANTIFIER)):
             return atom
         sign, first, comma, last, lazy = found.groups()
@@ -148,7 +148,7 @@ class _Parser(Cursor):
             raise invalid(f"has the count {found[0]}, and counts go up from 0 to {MAX_COUNT}")
         return Repetition(atom, least, most, bool(lazy) == ("U" in self._flags))
 
-    def _atoms(self, nesting: int) -> list[Tree]:
+    def _atoms(self, nesting: int) -> list[Re2Tree]:
         outer = self._flags
         if flags := self._match(_FLAGS):
             self._flags = (outer | set(flags[1])) - set(flags[2] or "")
@@ -168,7 +168,7 @@ class _Parser(Cursor):
             return [self._one_of([Characters.of(each)]) for each in quoted[1]]
         return [self._atom()]
 
-    def _atom(self) -> Tree:
+    def _atom(self) -> Re2Tree:
         if found := self._match(_ASSERTION):
             if "m" in self._flags and found[0] in _LINE_ENDS:
                 return _LINE_ENDS[found[0]]

@@ -2,7 +2,7 @@
 
 from functools import lru_cache
 
-from spyreform.rules.regex.parsing import Between, Group, OneOf, Repetition, Tree, invalid, parse_pattern
+from spyreform.rules.regex.parsing import Between, Group, OneOf, Re2Tree, Repetition, invalid, parse_re2
 
 MAX_LENGTH = 4096
 MAX_STATES = 10_000
@@ -23,7 +23,7 @@ class ParsedPattern:
         """Raises EvaluationError."""
         if len(text) > MAX_LENGTH:
             raise invalid(f"is longer than {MAX_LENGTH} characters")
-        self._tree = parse_pattern(text)
+        self._tree = parse_re2(text)
         self.size = _size(self._tree)
         if self.size > MAX_STATES:
             raise invalid("is too large once its counts are written out")
@@ -43,7 +43,7 @@ def read_pattern(text: str) -> ParsedPattern:
     return _short_pattern(text) if len(text) <= _MAX_KEPT else ParsedPattern(text)
 
 
-def _size(tree: Tree) -> int:
+def _size(tree: Re2Tree) -> int:
     """At least the number of its states."""
     match tree:
         case Group(options):
@@ -54,13 +54,13 @@ def _size(tree: Tree) -> int:
 
 
 class Program:
-    def __init__(self, tree: Tree) -> None:
+    def __init__(self, tree: Re2Tree) -> None:
         self.states: list[State] = [(None, [])]
         self.start = self._build(tree, MATCHED)
         self.known_moves: dict[tuple[Position, str], tuple[Position | None, int]] = {}
         """A few that matching has worked out, each with its cost. None stands for a match."""
 
-    def _build(self, tree: Tree, onward: int) -> int:
+    def _build(self, tree: Re2Tree, onward: int) -> int:
         match tree:
             case Group(options):
                 return self._add(None, [self._in_sequence(option, onward) for option in reversed(options)])
@@ -77,7 +77,7 @@ class Program:
                 return self._add(None, [self._in_sequence([body] * least, onward)])
         return self._add(tree, [onward])
 
-    def _in_sequence(self, parts: list[Tree], onward: int) -> int:
+    def _in_sequence(self, parts: list[Re2Tree], onward: int) -> int:
         for part in reversed(parts):
             onward = self._build(part, onward)
         return onward
