@@ -6,8 +6,8 @@ import re
 import pytest
 from jsonschema import Draft202012Validator
 
-from spyreform.compatibility.edit import Edit
-from spyreform.compatibility.review import MAX_FINDINGS, review
+from spyreform.compatibility.edit import MAX_FINDINGS, Edit
+from spyreform.compatibility.review import review
 from spyreform.constraint import Constraint, Kind
 from tests.harness.manifests import closed_object
 

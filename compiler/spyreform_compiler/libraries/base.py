@@ -5,6 +5,7 @@ from typing import NamedTuple, Protocol
 
 END = 256
 """The token that ends an output. Tokens 0 to 255 are the bytes."""
+VOCABULARY = [bytes([byte]) for byte in range(END)] + [b"<|end|>"]
 
 
 class GrammarSpec(NamedTuple):

@@ -5,7 +5,7 @@ from typing import Any
 
 import llguidance
 
-from spyreform_compiler.libraries.base import END, GrammarSpec, MatcherError, bits_of
+from spyreform_compiler.libraries.base import END, VOCABULARY, GrammarSpec, MatcherError, bits_of
 
 
 class _ByteTokenizer:
@@ -13,7 +13,7 @@ class _ByteTokenizer:
 
     eos_token_id = END
     bos_token_id = None
-    tokens = [bytes([byte]) for byte in range(END)] + [b"<|end|>"]
+    tokens = VOCABULARY
     special_token_ids = [END]
 
     def __call__(self, text: bytes) -> list[int]:

@@ -5,7 +5,7 @@ from typing import Any
 
 import xgrammar
 
-from spyreform_compiler.libraries.base import END, GrammarSpec, bits_of
+from spyreform_compiler.libraries.base import END, VOCABULARY, GrammarSpec, bits_of
 from spyreform_compiler.libraries.lark import is_lark, lark_to_ebnf
 
 _ADMITTED_FORMATS = [
@@ -25,8 +25,7 @@ class Xgrammar:
 
     def __init__(self, *, compact: bool) -> None:
         self._compact = compact
-        vocabulary = [bytes([byte]) for byte in range(END)] + [b"<|end|>"]
-        tokens = xgrammar.TokenizerInfo(vocabulary, stop_token_ids=[END])
+        tokens = xgrammar.TokenizerInfo(VOCABULARY, stop_token_ids=[END])
         self._compiler = xgrammar.GrammarCompiler(tokens, max_threads=1, cache_enabled=False)
         self._mask = xgrammar.allocate_token_bitmask(1, END + 1)
 

@@ -6,7 +6,16 @@ from typing import Annotated
 from pydantic import Field, WithJsonSchema
 
 from spyreform.api.expose import Expose
-from spyreform.api.meta import FreeForm, LabelSelector, Name, ObjectMeta, Status, rules, validated_by
+from spyreform.api.meta import (
+    FreeForm,
+    LabelSelector,
+    Name,
+    ObjectMeta,
+    Status,
+    keyed_by,
+    rules,
+    validated_by,
+)
 from spyreform.model import Model
 
 Image = Annotated[str, Field(min_length=1, max_length=512, pattern=r"^\S+$")]
@@ -316,9 +325,7 @@ class Tenants(Model):
     max_tokens_per_minute: int | None = Field(default=None, ge=1)
     """Prompt and completion tokens together, on each replica. Past them, requests get 429."""
     overrides: list[TenantOverride] = Field(
-        default=[],
-        max_length=1024,
-        json_schema_extra={"x-kubernetes-list-type": "map", "x-kubernetes-list-map-keys": ["namespace"]},
+        default=[], max_length=1024, json_schema_extra=keyed_by("namespace")
     )
     """Tenants with a weight or limits of their own. Editing them restarts nothing."""
 

@@ -21,6 +21,11 @@ def validated_by(*checks: tuple[str, str]) -> ConfigDict:
     return ConfigDict(json_schema_extra=rules(*checks))
 
 
+def keyed_by(field: str) -> dict[str, Any]:
+    """Marks a list whose items the API server tells apart by this field."""
+    return {"x-kubernetes-list-type": "map", "x-kubernetes-list-map-keys": [field]}
+
+
 FreeForm = Annotated[dict[str, Any], Field(json_schema_extra={"x-kubernetes-preserve-unknown-fields": True})]
 Name = Annotated[str, Field(min_length=1, max_length=253)]
 
@@ -58,10 +63,7 @@ class Status(Model):
     # Without the -1, kstatus takes an object that no operator has seen for a healthy one.
     observed_generation: int = -1
     """The generation of the spec that this status describes, or -1 before the operator has seen it."""
-    conditions: list[Condition] = Field(
-        default=[],
-        json_schema_extra={"x-kubernetes-list-type": "map", "x-kubernetes-list-map-keys": ["type"]},
-    )
+    conditions: list[Condition] = Field(default=[], json_schema_extra=keyed_by("type"))
     """The resource's state, for people and for GitOps tools."""
 
     def condition(self, type: str) -> Condition | None:

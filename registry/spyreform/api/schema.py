@@ -1,11 +1,11 @@
 """StructuredSchema: a named output format."""
 
 from enum import StrEnum
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 from pydantic import Field
 
-from spyreform.api.meta import ObjectMeta, Status, validated_by
+from spyreform.api.meta import ObjectMeta, Status, keyed_by, validated_by
 from spyreform.findings import Finding
 from spyreform.model import Model
 
@@ -14,8 +14,6 @@ MAX_TEXT_LENGTH = 512 * 1024
 Text = Annotated[str, Field(min_length=1, max_length=MAX_TEXT_LENGTH)]
 Example = Annotated[str, Field(max_length=64 * 1024)]
 Rule = Annotated[str, Field(min_length=1, max_length=4096)]
-
-_BY_NAME: dict[str, Any] = {"x-kubernetes-list-type": "map", "x-kubernetes-list-map-keys": ["name"]}
 
 
 class Compatibility(StrEnum):
@@ -89,7 +87,7 @@ class Evaluation(Model):
 
     min_pass_percent: float = Field(default=100, ge=0, le=100)
     """The share of the cases that must pass."""
-    cases: list[Case] = Field(default=[], max_length=200, json_schema_extra=_BY_NAME)
+    cases: list[Case] = Field(default=[], max_length=200, json_schema_extra=keyed_by("name"))
     """They run at temperature 0. Together they may have 131,072 bytes."""
 
 
@@ -145,7 +143,7 @@ class StructuredSchemaSpec(Model):
     protects existing clients. Backward: every old output is valid under the new revision. Full: both."""
     tolerant_clients: bool = False
     """Clients ignore fields that they do not know, so adding one is compatible."""
-    validations: list[Validation] = Field(default=[], max_length=64, json_schema_extra=_BY_NAME)
+    validations: list[Validation] = Field(default=[], max_length=64, json_schema_extra=keyed_by("name"))
     """Business rules. Those that deny are part of the revision."""
     examples: Examples = Examples()
     generation: Generation = Generation()

@@ -9,6 +9,8 @@ from spyreform.model import Model
 
 RETAINED = 10
 """How many of a schema's served specs a cluster keeps."""
+MAX_FINDINGS = 5
+"""The most that one comparison reports."""
 BREAKING_CHANGE_FIX = "Publish the change under a new name, or set `compatibility: None`."
 
 

@@ -36,6 +36,7 @@ class Explainer:
         self._new = new
         self._writer, self._reader = direction.roles(old, new)
         self._direction = direction
+        self._subject = f"the {direction.reader} revision"
 
     def breaking_changes(
         self, example: Any, text: str, errors: Iterable[ValidationError]
@@ -83,7 +84,7 @@ class Explainer:
             pointer = next(iter(self._new.below(containers, path[-1])), defining(self._new, containers))
         field = _quoted_pointer(path)
         what = f"the field {field}" if declared else f"undeclared fields such as {field}"
-        return BreakingChange(f"{self._subject()} does not allow {what}", pointer, text, _TOLERATE)
+        return BreakingChange(f"{self._subject} does not allow {what}", pointer, text, _TOLERATE)
 
     def _refused_value(
         self, error: ValidationError, path: InstancePath, example: Any, text: str
@@ -104,7 +105,7 @@ class Explainer:
         if self._direction.new_writes:
             source = self._with_keyword(pointers, keyword) if declared else defining(self._new, pointers)
         is_free_field = not declared and any(isinstance(step, str) for step in path[-1:])
-        return BreakingChange(f"{self._subject()} {reason}", source, text, _CLOSE if is_free_field else "")
+        return BreakingChange(f"{self._subject} {reason}", source, text, _CLOSE if is_free_field else "")
 
     def _with_keyword(self, pointers: list[str], keyword: str) -> str:
         """The new schema's own version of the keyword, or else the subschema that lacks it."""
@@ -129,9 +130,6 @@ class Explainer:
                 break
             pointer = target
         return pointer
-
-    def _subject(self) -> str:
-        return "the old revision" if self._direction.new_writes else "the new revision"
 
 
 def _paths(value: Any, reported: list[str | int]) -> Iterator[InstancePath]:

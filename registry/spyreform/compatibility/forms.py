@@ -67,8 +67,9 @@ def unfolded(form: Form) -> Form:
         match form.view():
             case canonical.ReferenceView(uri) if (target := form.definition(uri)) is not None:
                 form = target
-            case canonical.AllOfView(branches) if (merged := _merged(branches)) not in (None, form):
-                assert merged is not None
+            case canonical.AllOfView(branches) if (
+                merged := _merged(branches)
+            ) is not None and merged != form:
                 form = merged
             case _:
                 break

@@ -3,8 +3,6 @@
 import re
 from itertools import pairwise
 
-_Rules = dict[str, set[tuple[str, ...]]]
-
 _EBNF_TOKEN = re.compile(
     r"""#[^\n]*|("(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'|\[(?:\\.|[^\]\\])*\]|::=|\(=|[\w-]+|\S)""", re.DOTALL
 )
@@ -23,7 +21,7 @@ def _lines(grammar: str) -> list[str]:
     return [line.rstrip() for line in grammar.split("\n") if not _COMMENT_LINE.match(line)]
 
 
-def _ebnf_rules(grammar: str) -> _Rules:
+def _ebnf_rules(grammar: str) -> dict[str, set[tuple[str, ...]]]:
     """Empty for Lark, where a greedy lexer can make a grammar with fewer alternatives accept more."""
     tokens = [token for token in _EBNF_TOKEN.findall(grammar) if token]
     heads = [index - 1 for index, token in enumerate(tokens) if token == "::="]

@@ -34,7 +34,7 @@ def compare_outputs(old: Constraint, new: Constraint, direction: Direction) -> l
     writer, reader = direction.roles(old, new)
     written, read = OutputValidator(writer), _reading(reader, direction.tolerant)
     texts, are_all = _distinguishing_texts(writer, reader)
-    subject = f"the {'old' if direction.new_writes else 'new'} {_NAMES[reader.kind]}"
+    subject = f"the {direction.reader} {_NAMES[reader.kind]}"
     breaking_changes: list[Incompatibility] = []
     for index, text in enumerate(texts):
         if not read(text) and written.check(text) is None:

@@ -14,6 +14,11 @@ class Direction:
     """Forward. Otherwise the old revision writes, and the new one reads."""
     tolerant: bool
 
+    @property
+    def reader(self) -> str:
+        """What findings call that side."""
+        return "old" if self.new_writes else "new"
+
     def roles(self, old: T, new: T) -> tuple[T, T]:
         """The writer and the reader."""
         return (new, old) if self.new_writes else (old, new)

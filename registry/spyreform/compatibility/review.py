@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from itertools import islice
 
 from spyreform.api.schema import Compatibility
-from spyreform.compatibility.edit import BREAKING_CHANGE_FIX, Edit, not_proven
+from spyreform.compatibility.edit import BREAKING_CHANGE_FIX, MAX_FINDINGS, Edit, not_proven
 from spyreform.compatibility.explanation import shorten
 from spyreform.compatibility.grammars import is_surely_within
 from spyreform.compatibility.ordering import reordered
@@ -19,8 +19,6 @@ from spyreform.findings import ConstraintError, Finding, FindingCode, error, war
 from spyreform.schema.source import Source
 from spyreform.validation import OutputValidator
 
-MAX_FINDINGS = 5
-"""The most that are reported for each direction."""
 MAX_EXAMPLE_LENGTH = 600
 
 _NEW_WRITES = {

@@ -1,12 +1,10 @@
 """Compares the rules that deny. Nothing is inferred from what they say."""
 
 from spyreform.api.schema import Compatibility, RuleAction
-from spyreform.compatibility.edit import not_proven
+from spyreform.compatibility.edit import MAX_FINDINGS, not_proven
 from spyreform.definition import Definition
 from spyreform.findings import Finding
 from spyreform.rules.tokens import without_layout
-
-MAX_FINDINGS = 5
 
 
 def review_rules(old: Definition, new: Definition, mode: Compatibility) -> list[Finding]:

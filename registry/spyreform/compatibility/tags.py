@@ -83,7 +83,7 @@ def _of_alternatives(
 
 def _unmatched(tag: dict[str, Any], pointer: str, direction: Direction) -> Incompatibility:
     """A tag that the reader lacks. Any output of its schema is a counterexample."""
-    reason = f"the {'old' if direction.new_writes else 'new'} revision has no such tag"
+    reason = f"the {direction.reader} revision has no such tag"
     content = tag.get("content", {})
     schema = tag.get("schema", content.get("json_schema", False))
     found = compare_schemas(Source(False), Source(schema), Direction(new_writes=True, tolerant=False))
@@ -92,12 +92,7 @@ def _unmatched(tag: dict[str, Any], pointer: str, direction: Direction) -> Incom
 
 
 def _framed(incompatibility: Incompatibility, node: dict[str, Any]) -> Incompatibility:
-    begin, end = node.get("begin"), node.get("end")
-    if (
-        isinstance(incompatibility, BreakingChange)
-        and incompatibility.example
-        and isinstance(begin, str)
-        and isinstance(end, str)
-    ):
-        return replace(incompatibility, example=begin + incompatibility.example + end)
+    match incompatibility, node:
+        case BreakingChange(example=example), {"begin": str(begin), "end": str(end)} if example:
+            return replace(incompatibility, example=begin + example + end)
     return incompatibility

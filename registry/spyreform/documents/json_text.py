@@ -1,7 +1,6 @@
 """Reads a schema's JSON within limits, with faults as findings, and writes JSON without rounding."""
 
 import json
-from collections import Counter
 from decimal import Decimal
 from typing import Any
 
@@ -21,8 +20,7 @@ def read_json(text: str) -> Any:
             fix="Look for a missing or trailing comma, a comment, or a backslash that is not doubled.",
         ) from error
     except strict_json.DuplicateKeyError as error:
-        [(key, _)] = Counter(error.keys).most_common(1)
-        raise limits.duplicate_key(key) from None
+        raise limits.duplicate_key(error.key) from None
     except strict_json.NotFiniteError as error:
         raise limits.invalid_number(error.literal) from None
     except RecursionError:
@@ -42,11 +40,8 @@ def compact_json(value: Any) -> str:
 
 def _with_decimals(value: Any) -> str:
     if isinstance(value, dict):
-        return (
-            "{"
-            + ",".join(f"{_encoder.encode(key)}:{_with_decimals(item)}" for key, item in value.items())
-            + "}"
-        )
+        members = (f"{_encoder.encode(key)}:{_with_decimals(item)}" for key, item in value.items())
+        return "{" + ",".join(members) + "}"
     if isinstance(value, list):
         return "[" + ",".join(map(_with_decimals, value)) + "]"
     return str(value) if isinstance(value, Decimal) else _encoder.encode(value)

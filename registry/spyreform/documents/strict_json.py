@@ -4,6 +4,7 @@ import json
 import math
 import re
 import sys
+from collections import Counter
 from collections.abc import Callable
 from decimal import Decimal
 from typing import Any, NoReturn
@@ -14,14 +15,8 @@ _ESCAPED_SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
 
 
 class DuplicateKeyError(ValueError):
-    def __init__(self, keys: list[str]) -> None:
-        """`keys` are all those of the object, in order."""
-        self.keys = keys
-        seen = set()
-        for key in keys:
-            if key in seen:
-                break
-            seen.add(key)
+    def __init__(self, key: str) -> None:
+        self.key = key
         super().__init__(f"the key {json.dumps(key[:80])} appears twice in one object")
 
 
@@ -73,7 +68,8 @@ def end_of_value(text: str, start: int) -> int | None:
 def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     members = dict(pairs)
     if len(members) < len(pairs):
-        raise DuplicateKeyError([key for key, _ in pairs])
+        [(key, _)] = Counter(key for key, _ in pairs).most_common(1)
+        raise DuplicateKeyError(key)
     return members
 
 

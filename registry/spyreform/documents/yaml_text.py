@@ -16,7 +16,7 @@ from spyreform.findings import FindingCode
 from spyreform.pointers import child, parent
 
 # libyaml is twenty times as fast, but some platforms build PyYAML without it.
-_Parser = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
+_EventLoader = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 
 _WORDS: dict[str, Any] = {
     **dict.fromkeys(["", "~", "null", "Null", "NULL"]),
@@ -65,7 +65,7 @@ class _Anchored:
 def read_yaml(text: str, builder: "type[DocumentBuilder] | None" = None) -> list[Document]:
     """Raises DocumentError."""
     try:
-        events = yaml.parse(text, Loader=_Parser)
+        events = yaml.parse(text, Loader=_EventLoader)
         starts = (event for event in events if isinstance(event, yaml.DocumentStartEvent))
         return [(builder or DocumentBuilder)(events).document() for _ in starts]
     except UnicodeEncodeError:
