@@ -17,7 +17,7 @@ from spyreform.grammar.rules import Rules
 from spyreform.patterns.dfa import Dfa, dfa_of
 from spyreform.patterns.lengths import lengths
 from spyreform.patterns.printing import ESCAPED_IN_JSON
-from spyreform.patterns.tree import ANY_TEXT, SURROGATES, Characters, Repeat, Sequence, Tree, sequence
+from spyreform.patterns.tree import ANY_TEXT, SURROGATES, Characters, Repeat, Tree, parts_of, sequence
 
 WINDOW = 32
 """Far from a string's limit, masks leave out longer tokens. Those are runs of spaces or signs."""
@@ -125,7 +125,7 @@ def strings_of(trees: tuple[Tree, ...], least: int = 0, most: float = math.inf) 
     loops = []
     for tree in trees or (ANY_TEXT,):
         # A count at the end becomes a length, which takes no states.
-        *head, last = (tree.parts if isinstance(tree, Sequence) else ()) or (tree,)
+        *head, last = parts_of(tree) or (tree,)
         shortest, longest = lengths(sequence(head))
         if shortest == longest and isinstance(last, Repeat) and isinstance(last.body, Characters):
             least, most = max(least, int(shortest) + last.least), min(most, shortest + last.most)

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 
 from spyreform.grammar.escapes import escapes
 from spyreform.grammar.rules import Rules, lark_regex
-from spyreform.patterns import tree
 from spyreform.patterns.printing import ESCAPED_IN_JSON, to_regex
 from spyreform.patterns.tree import (
     ANY_CHARACTER,
@@ -14,6 +13,7 @@ from spyreform.patterns.tree import (
     Repeat,
     Tree,
     either,
+    parts_of,
     replace_classes,
     sequence,
 )
@@ -32,13 +32,13 @@ def terminal(
 
 
 def has_open_end(language: Tree) -> bool:
-    return isinstance(language, tree.Sequence) and language.parts[-1:] == (ANY_TEXT,)
+    return len(parts := parts_of(language)) > 1 and parts[-1] == ANY_TEXT
 
 
 def _quoted(language: Tree, *, is_counted: bool = False) -> str:
-    if is_counted and isinstance(language, tree.Sequence) and has_open_end(language):
+    if is_counted and has_open_end(language):
         # It ends in any bytes, so guidance drops it once it has matched. A count alone has quick masks.
-        return rf'(/"{_regex(sequence(language.parts[:-1]))}/ (~/[^\s\S]/))'
+        return rf'(/"{_regex(sequence(parts_of(language)[:-1]))}/ (~/[^\s\S]/))'
     return f'/"{_regex(language)}"/'
 
 

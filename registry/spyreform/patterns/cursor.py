@@ -2,6 +2,16 @@
 
 import re
 
+QUANTIFIER = re.compile(r"(?:([*+?])|\{([0-9]{1,9})(,([0-9]{0,9}))?\})(?P<lazy>\??)")
+"""As both ECMA-262 and RE2 write it."""
+_SIGNS = {"*": (0, None), "+": (1, None), "?": (0, 1)}
+
+
+def counts_of(quantifier: re.Match[str]) -> tuple[int, int | None]:
+    """The least and the most, which is None if there is no limit."""
+    sign, least, comma, most, _ = quantifier.groups()
+    return _SIGNS[sign] if sign else (int(least), int(most) if most else None if comma else int(least))
+
 
 class Cursor:
     def __init__(self, text: str) -> None:

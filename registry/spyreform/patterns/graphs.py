@@ -10,17 +10,18 @@ from spyreform.patterns.tree import (
     NOTHING,
     Characters,
     Repeat,
-    Sequence,
     TooLarge,
     Tree,
     depth,
     either,
+    parts_of,
     sequence,
     size,
 )
 
 Graph = dict[int, dict[int, Tree]]
-"""What is read on the way from each state to others. It begins at 0, and only a way to EXIT is no class."""
+"""The label of each edge, by its source and target. The start is 0. An edge reads one character, but an edge
+to EXIT may read any tree."""
 EXIT = -1
 _ENTRY = -2
 MAX_DEPTH = 140
@@ -104,7 +105,7 @@ def _cheapest(sizes: dict[tuple[int, int], int]) -> int:
 def _then(*trees: Tree) -> Tree:
     """A sequence in which neighbours that repeat one thing are counted."""
     parts: list[Tree] = []
-    for part in _parts(sequence(trees)):
+    for part in parts_of(sequence(trees)):
         if parts and (one := _as_repeat(parts[-1])).body == (other := _as_repeat(part)).body:
             parts[-1] = Repeat(one.body, one.least + other.least, one.most + other.most)
         else:
@@ -121,7 +122,7 @@ def _or(one: Tree, other: Tree) -> Tree:
     if EMPTY in (one, other):
         repeat = _as_repeat(other if one == EMPTY else one)
         return Repeat(repeat.body, 0, repeat.most) if repeat.least <= 1 else Repeat(repeat, 0, 1)
-    left, right = _parts(one), _parts(other)
+    left, right = parts_of(one), parts_of(other)
     if shared := _shared(left, right):
         return _then(*left[:shared], _or(sequence(left[shared:]), sequence(right[shared:])))
     if shared := _shared(left[::-1], right[::-1]):
@@ -131,10 +132,6 @@ def _or(one: Tree, other: Tree) -> Tree:
 
 def _shared(left: tuple[Tree, ...], right: tuple[Tree, ...]) -> int:
     return sum(1 for _ in takewhile(bool, map(eq, left, right)))
-
-
-def _parts(tree: Tree) -> tuple[Tree, ...]:
-    return tree.parts if isinstance(tree, Sequence) else (tree,)
 
 
 def _as_repeat(tree: Tree) -> Repeat:

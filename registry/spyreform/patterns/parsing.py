@@ -7,7 +7,7 @@ from enum import StrEnum
 from functools import lru_cache
 
 from spyreform.patterns.assertions import without_assertions
-from spyreform.patterns.cursor import Cursor
+from spyreform.patterns.cursor import QUANTIFIER, Cursor, counts_of
 from spyreform.patterns.tree import (
     ANY_CHARACTER,
     ANY_TEXT,
@@ -17,11 +17,11 @@ from spyreform.patterns.tree import (
     Either,
     Lookahead,
     Repeat,
-    Sequence,
     Tree,
     descend,
     either,
     has_assertions,
+    parts_of,
     replace_classes,
     sequence,
 )
@@ -77,7 +77,7 @@ def _resolve(tree: Tree, anchor: Anchor, padding: Tree) -> Tree:
     if isinstance(tree, Either) and anchor in descend(tree):
         return either(_resolve(option, anchor, padding) for option in tree.options)
     inwards = 1 if anchor is Anchor.START else -1
-    parts = list(tree.parts if isinstance(tree, Sequence) else [tree])[::inwards]
+    parts = list(parts_of(tree))[::inwards]
     if parts and isinstance(parts[0], Anchor | Either) and anchor in descend(parts[0]):
         return sequence([_resolve(parts[0], anchor, padding), *parts[1:]][::inwards])
     # Beside padding, repeating something more often than needed adds nothing.
@@ -107,8 +107,6 @@ _ESCAPES = {
     "S": ~_SPACE,
     **{letter: Characters.of(control) for letter, control in zip("tnvfr0", "\t\n\v\f\r\0", strict=True)},
 }
-_QUANTIFIER = re.compile(r"(?:([*+?])|\{([0-9]{1,9})(,([0-9]{0,9}))?\})\??")
-_SIGNS = {"*": (0, math.inf), "+": (1, math.inf), "?": (0, 1)}
 _GROUP = re.compile(r"\((?:(\?<?[=!])|\?:|\?P?<\w+>|(?!\?))")
 _CODE_POINT = re.compile(
     r"\\(?:x([0-9a-fA-F]{2})|u([0-9a-fA-F]{4})|u\{(10[0-9a-fA-F]{4}|[0-9a-fA-F]{1,5})\})"
@@ -142,12 +140,10 @@ class _EcmaParser(Cursor):
         return sequence(parts)
 
     def _quantified(self, atom: Tree) -> Tree:
-        if not (found := self._match(_QUANTIFIER)):
+        if not (found := self._match(QUANTIFIER)):
             return atom
-        sign, least, comma, most = found.groups()
-        if sign:
-            return Repeat(atom, *_SIGNS[sign])
-        return Repeat(atom, int(least), int(most) if most else math.inf if comma else int(least))
+        least, most = counts_of(found)
+        return Repeat(atom, least, math.inf if most is None else most)
 
     def _atom(self) -> Tree:
         if group := self._match(_GROUP):

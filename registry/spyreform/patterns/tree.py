@@ -109,17 +109,20 @@ ASCII = Characters(((0, 0x7F),))
 SURROGATES = Characters(((0xD800, 0xDFFF),))
 
 
+def parts_of(tree: Tree) -> tuple[Tree, ...]:
+    """The tree, read as a sequence."""
+    return tree.parts if isinstance(tree, Sequence) else (tree,)
+
+
 def sequence(parts: Iterable[Tree]) -> Tree:
-    flat = [inner for part in parts for inner in (part.parts if isinstance(part, Sequence) else [part])]
+    flat = [inner for part in parts for inner in parts_of(part)]
     if NOTHING in flat:
         return NOTHING
     return flat[0] if len(flat) == 1 else Sequence(tuple(flat))
 
 
 def either(options: Iterable[Tree]) -> Tree:
-    flat = [
-        inner for option in options for inner in (option.options if isinstance(option, Either) else [option])
-    ]
+    flat = [inner for each in options for inner in (each.options if isinstance(each, Either) else [each])]
     return flat[0] if len(flat) == 1 else Either(tuple(flat))
 
 

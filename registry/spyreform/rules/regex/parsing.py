@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import jsonschema_rs
 
-from spyreform.patterns.cursor import Cursor
+from spyreform.patterns.cursor import QUANTIFIER, Cursor, counts_of
 from spyreform.patterns.tree import ANY_CHARACTER, Characters
 from spyreform.rules.meter import EvaluationError
 from spyreform.schema.validators import matches
@@ -94,8 +94,6 @@ _LINE_ENDS = {
     "$": Between(lambda before, after: after in "\n"),
 }
 _ASSERTION = re.compile(r"[$^]|\\[AzbB]")
-_QUANTIFIER = re.compile(r"(?:([*+?])|\{([0-9]{1,9})(,([0-9]{0,9}))?\})(\??)")
-_SIGNS = {"*": (0, None), "+": (1, None), "?": (0, 1)}
 _FLAGS = re.compile(r"\(\?([imsU]*)(?:-([imsU]+))?([:)])")
 _OPENING = re.compile(r"\((?:\?P?<\w+>|(?!\?))")
 _QUOTED = re.compile(r"\\Q(.*?)(?:\\E|\Z)", re.DOTALL)
@@ -138,15 +136,12 @@ class _Re2Parser(Cursor):
         return Group(options)
 
     def _quantified(self, atom: Re2Tree) -> Re2Tree:
-        if not (found := self._match(_QUANTIFIER)):
+        if not (found := self._match(QUANTIFIER)):
             return atom
-        sign, first, comma, last, lazy = found.groups()
-        least, most = (
-            _SIGNS[sign] if sign else (int(first), int(last) if last else None if comma else int(first))
-        )
+        least, most = counts_of(found)
         if max(least, most or 0) > MAX_COUNT or (most is not None and most < least):
             raise invalid(f"has the count {found[0]}, and counts go up from 0 to {MAX_COUNT}")
-        return Repetition(atom, least, most, bool(lazy) == ("U" in self._flags))
+        return Repetition(atom, least, most, bool(found["lazy"]) == ("U" in self._flags))
 
     def _atoms(self, nesting: int) -> list[Re2Tree]:
         outer = self._flags
@@ -162,7 +157,7 @@ class _Re2Parser(Cursor):
             return [group]
         if self._skip("("):
             raise invalid("has a lookaround, or another group that RE2 lacks")
-        if self._match(_QUANTIFIER):
+        if self._match(QUANTIFIER):
             raise invalid("repeats nothing, or repeats a repetition")
         if quoted := self._match(_QUOTED):
             return [self._one_of([Characters.of(each)]) for each in quoted[1]]
