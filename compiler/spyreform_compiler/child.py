@@ -14,8 +14,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, NoReturn
 
-Message = dict[str, Any]
-Work = Callable[[Message], Iterator[Message]]
+Payload = dict[str, Any]
+Work = Callable[[Payload], Iterator[Payload]]
 
 MAX_LINE_BYTES = 256 * 2**20
 MEMORY_HEADROOM_BYTES = 2**30
@@ -31,7 +31,7 @@ class ChildPool:
         self._work = work
         self._idle: dict[_Child, asyncio.TimerHandle] = {}
 
-    async def run(self, request: Message, stage_seconds: Sequence[float]) -> Message:
+    async def run(self, request: Payload, stage_seconds: Sequence[float]) -> Payload:
         """Merges the messages that the work yields, one for each stage, each within its own time."""
         if self._idle:
             child, idle_timer = self._idle.popitem()
@@ -42,7 +42,7 @@ class ChildPool:
                 return answer
         return await self._run_in(_Child(self._work), request, stage_seconds)
 
-    async def _run_in(self, child: "_Child", request: Message, stage_seconds: Sequence[float]) -> Message:
+    async def _run_in(self, child: "_Child", request: Payload, stage_seconds: Sequence[float]) -> Payload:
         try:
             answer = await child.call(request, stage_seconds)
         except BaseException:
@@ -77,13 +77,13 @@ class _Child:
                 self._socket.close()
                 _work_and_exit(work, theirs)
 
-    async def call(self, request: Message, stage_seconds: Sequence[float]) -> Message:
+    async def call(self, request: Payload, stage_seconds: Sequence[float]) -> Payload:
         self._streams = self._streams or await asyncio.open_unix_connection(
             sock=self._socket, limit=MAX_LINE_BYTES
         )
         reader, writer = self._streams
         writer.write(json.dumps([request, sum(stage_seconds)]).encode() + b"\n")
-        merged: Message = {}
+        merged: Payload = {}
         for seconds in stage_seconds:
             try:
                 merged |= json.loads(await asyncio.wait_for(reader.readuntil(), seconds))
@@ -102,7 +102,7 @@ class _Child:
         (self._streams[1] if self._streams else self._socket).close()
 
 
-def _succeeded(answer: Message) -> bool:
+def _succeeded(answer: Payload) -> bool:
     return bool(answer.get("outcome", "compiled") == "compiled")
 
 

@@ -13,7 +13,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from spyreform_compiler.child import MAX_LINE_BYTES, ChildPool, Message
+from spyreform_compiler.child import MAX_LINE_BYTES, ChildPool, Payload
 from spyreform_compiler.toolchain import CompilerSettings, Toolchain, installed_versions
 from spyreform_compiler.vllm_backend import incompatible_vllm
 
@@ -87,7 +87,7 @@ class CompilerServer:
         finally:
             writer.close()
 
-    async def _answer(self, request: Message) -> Message:
+    async def _answer(self, request: Payload) -> Payload:
         if request["op"] == "build" or self._problem:
             return {
                 "backend": self._settings.backend,
@@ -114,7 +114,7 @@ class CompilerServer:
         self._children.drop_idle()
         return time.monotonic() - started
 
-    def _work(self, request: Message) -> Iterator[Message]:
+    def _work(self, request: Payload) -> Iterator[Payload]:
         """Runs in a child."""
         assert self._toolchain
         if request["op"] == "probe":

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from importlib import metadata
 from importlib.util import find_spec
 
-from spyreform_compiler.child import Message
+from spyreform_compiler.child import Payload
 from spyreform_compiler.engine_flags import parse_engine_flags
 from spyreform_compiler.libraries import DISTRIBUTIONS, load_library
 from spyreform_compiler.libraries.base import GrammarSpec, Matcher, MatcherError, refuse_blank
@@ -42,7 +42,7 @@ class Toolchain:
         self.shape_problem = unsupported_shape(flags)
         self._engine_limit = float(os.environ.get("VLLM_REGEX_COMPILATION_TIMEOUT_S", "5"))
 
-    def compile(self, request: Message) -> Iterator[Message]:
+    def compile(self, request: Payload) -> Iterator[Payload]:
         """Yields the outcome of compiling, then what the grammar allows."""
         spec = GrammarSpec(request["kind"], request["text"])
         try:
@@ -87,7 +87,7 @@ class Toolchain:
         if self._vllm and self._vllm.has_model_tokens:
             self._vllm.compile(GrammarSpec("grammar", text))
 
-    def probe(self, request: Message) -> Message:
+    def probe(self, request: Payload) -> Payload:
         """What a constraint allows, without the cost of the real tokenizer."""
         try:
             matcher = self._library.compile(self._precheck(GrammarSpec(request["kind"], request["text"])))
@@ -100,7 +100,7 @@ class Toolchain:
         return (self._vllm or self._library).precheck(spec)
 
 
-def _explore(matcher: Matcher, request: Message) -> Message:
+def _explore(matcher: Matcher, request: Payload) -> Payload:
     # Walks go first: a text that llguidance gives up on spoils the grammar for whatever follows.
     samples = random_outputs(matcher, request["walks"])
     return {"samples": samples, "accepts": [accepts(matcher, text) for text in request["texts"]]}
@@ -126,7 +126,7 @@ _NOISE = re.compile(
 )
 
 
-def _failure(outcome: str, error: BaseException) -> Message:
+def _failure(outcome: str, error: BaseException) -> Payload:
     # vLLM wraps the library's explanation in words such as "Invalid grammar specification."
     while error.__cause__ is not None:
         error = error.__cause__

@@ -77,7 +77,7 @@ class CandidateForm:
         return self._without(reasons)
 
     def without_slow_strings(self) -> Relaxation | None:
-        """Each is timed alone."""
+        """Times each string alone, and gives up the keywords of those whose masks are slow."""
         strings = self._distinct([each for each in self.lowered.fragments if _is_timed(each)])
         reasons: dict[str, str] = {}
         for same in strings[:MAX_TIMED_FRAGMENTS]:

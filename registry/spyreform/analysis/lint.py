@@ -54,7 +54,7 @@ def lint_schema(source: Source) -> Iterator[Finding]:
     conditions: tuple[str, ...] = ()
     for pointer, schema in subschemas(source.root):
         assertions = source.assertions(pointer)
-        # What only tests a value writes none.
+        # Nothing is generated from a subschema under `not` or `if`, so it needs no bound.
         if not f"{pointer}/".startswith(conditions):
             conditions += tuple(f"{child(pointer, each)}/" for each in ("not", "if") if each in schema)
             yield from _unbounded(assertions, pointer)

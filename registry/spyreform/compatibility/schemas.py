@@ -55,22 +55,24 @@ def compare_schemas(old: Source, new: Source, direction: Direction) -> list[Inco
 def _confirmed(examples: Iterator[Any], writer: Source) -> Iterator[tuple[Any, str]]:
     check = SchemaCheck(writer.root)
     for example in examples:
-        ordered = in_order(writer, example)
+        ordered = _in_order(writer, example)
         if check(text := compact_json(ordered)) is None:
             yield ordered, text
 
 
-def in_order(source: Source, value: Any, pointers: tuple[str, ...] = ("",)) -> Any:
+def _in_order(source: Source, value: Any, pointers: tuple[str, ...] = ("",)) -> Any:
     """The value as a model would write it, with properties in the order of the schema."""
     if not isinstance(value, dict | list):
         return value
     here = in_place_subschemas(source, pointers, value)
     if isinstance(value, list):
-        return [in_order(source, item, (*source.below(here, index),)) for index, item in enumerate(value)]
+        return [_in_order(source, item, (*source.below(here, index),)) for index, item in enumerate(value)]
     declared = [
         name for each in here for name in source.assertions(each).get("properties", ()) if name in value
     ]
-    return {name: in_order(source, value[name], (*source.below(here, name),)) for name in [*declared, *value]}
+    return {
+        name: _in_order(source, value[name], (*source.below(here, name),)) for name in [*declared, *value]
+    }
 
 
 def _whole_fractions(writer: Source, reader: Source, inner: Form) -> list[Incompatibility]:

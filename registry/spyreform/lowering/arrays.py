@@ -37,7 +37,7 @@ def write_array(shape: ValueShape, solver: Solver, context: LoweringContext, wri
     for fact in shape.find("contains"):
         is_plain = is_countable and not leading and others is not False and "contains" not in schema
         if is_plain and context.takes(Feature.CONTAINS, fact.pointer):
-            # It says what one item has, and not all that the item may have.
+            # `contains` lists only some of an item's properties, so the item must stay open.
             wanted = write(all_of(*shape.item(0), fact.value), keep_open=True)
             if wanted is not False:
                 schema["contains"] = wanted

@@ -1,6 +1,7 @@
-"""Narrows a branch of a `oneOf` to what is meant or generated anyway, to make it disjoint from the others.
+"""Narrows a branch of a `oneOf`, so that it no longer overlaps the others.
 
-Otherwise it must also hold the objects that fail another branch only by an undeclared property's value.
+A branch loses only objects that its author does not mean, or that the backend never writes. Left whole, it
+would have to list every way in which an undeclared property can make an object fail the other branches.
 """
 
 from spyreform.lowering.shapes import Members, Types, ValueShape, condition

@@ -101,7 +101,7 @@ class LoweringContext:
             self.gaps.setdefault(pointer, not_enforced(self.target.backend, pointer, reason))
 
     def loss(self, message: str, fix: str, pointer: str) -> None:
-        """Of values that the author can hardly have meant. It is reported at every pointer."""
+        """Warns that some valid values are never generated. Unlike a note, it is kept for every pointer."""
         self.notes[FindingCode.NARROWER, pointer + message] = warning(
             FindingCode.NARROWER, message, fix, pointer
         )

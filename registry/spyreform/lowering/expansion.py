@@ -16,7 +16,7 @@ from spyreform.schema.source import Source, circular_reference
 from spyreform.schema.terms import ALWAYS, NEVER, Term
 
 MAX_ALTERNATIVES = 64
-"""What multiplying may grow a union to. One that the author wrote out may be larger."""
+"""The most shapes that a product of unions may have. A union that the author wrote out may have more."""
 
 _PLAIN_KEYWORDS = {
     **dict.fromkeys(

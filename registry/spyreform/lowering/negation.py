@@ -19,7 +19,7 @@ _OPPOSITE_BOUNDS = {
 
 class Negation:
     def __init__(self, shape: ValueShape, pointer: str, is_possible: Callable[[Terms], bool]) -> None:
-        """`pointer` is the keyword that asks for it. Every shape yielded is to be joined with `shape`."""
+        """`pointer` is the keyword that negates. The caller joins each failure with `shape`."""
         self._shape = shape
         self._pointer = pointer
         self._is_possible = is_possible

@@ -82,7 +82,7 @@ def lower(source: Source, target: Target) -> LoweredSchema:
 
 @dataclass(frozen=True)
 class _Placeholder:
-    """Stands for a schema until it is known whether that is shared, or holds itself."""
+    """Stands for a schema until it is known whether to inline it or to put it under `$defs`."""
 
     origin: ValueShape | str
     """A shape, or the text of a schema that several shapes may come to."""

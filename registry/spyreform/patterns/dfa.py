@@ -22,7 +22,7 @@ class Dfa:
     """It begins at 0, and every state leads to an accepting one. With no state, it accepts nothing."""
 
     edges: list[dict[int, Characters]]
-    """For each state, what is read on the way to others."""
+    """For each state, the characters that lead to each next state."""
     accepting: frozenset[int]
 
     @property

@@ -9,7 +9,7 @@ from spyreform.rules.meter import EvaluationError, Meter
 Number = int | Fraction
 
 MAX_DIGITS = 4300
-"""As many as a valid answer's number can have."""
+"""The most digits that a number in a valid answer can have."""
 MAX_BITS = 16384
 _REPEATING_DIGITS = 34
 _DECIMAL = re.compile(r"([+-]?)(?=\.?\d)(\d*+)\.?(\d*+)(?:[eE]([+-]?\d+))?", re.ASCII)

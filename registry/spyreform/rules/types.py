@@ -10,7 +10,7 @@ NUMBERS = frozenset({"int", "double"})
 DOUBLE = frozenset({"double"})
 TIMES = frozenset({"timestamp", "duration"})
 MAX_MERGED = 100
-"""Fields. It bounds the time to check a rule against a large schema."""
+"""How many fields' types are merged into one. It bounds the time to check a rule against a large schema."""
 
 
 @dataclass(eq=False, slots=True)

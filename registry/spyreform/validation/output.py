@@ -14,7 +14,7 @@ from spyreform.validation.violation import Violation
 FULLY_VALIDATED_KINDS = (Kind.JSON, Kind.REGEX, Kind.CHOICE)
 """A validator cannot read a grammar, and reads a structural tag only in part."""
 
-_Check = Callable[[str], Violation | None]
+_OutputCheck = Callable[[str], Violation | None]
 
 
 class OutputValidator:
@@ -32,7 +32,7 @@ class OutputValidator:
         return self._check.accepts(text) if isinstance(self._check, SchemaCheck) else not self._check(text)
 
 
-def _check_for(constraint: Constraint) -> _Check:
+def _check_for(constraint: Constraint) -> _OutputCheck:
     match constraint.kind:
         case Kind.JSON:
             return SchemaCheck(_document(constraint))
@@ -54,7 +54,7 @@ def _document(constraint: Constraint) -> Any:
         raise ConstraintError(FindingCode.INVALID_SYNTAX, f"The text is not strict JSON: {error}.") from error
 
 
-def _regex_check(pattern: str) -> _Check:
+def _regex_check(pattern: str) -> _OutputCheck:
     try:
         # Alone first: the group around it would balance a pattern such as `a)|(b`.
         build_validator({"pattern": pattern})
@@ -76,6 +76,6 @@ def _regex_check(pattern: str) -> _Check:
     return check
 
 
-def _choice_check(choices: frozenset[str]) -> _Check:
+def _choice_check(choices: frozenset[str]) -> _OutputCheck:
     mismatch = Violation("choice", "it is none of the choices")
     return lambda text: None if text in choices else mismatch
