@@ -67,6 +67,14 @@ def test_a_corner_that_a_backend_misreads_is_spelt_so_that_it_does_not(analyzer,
     assert analyzer.allows(verdict, [valid, invalid]) == [True, False]
 
 
+def test_a_count_of_properties_that_overflows_a_backend_is_served(analyzer):
+    schema = {"type": "object", "additionalProperties": {"type": "null"}, "maxProperties": 2**53 - 1}
+    verdict = analyzer.verdict(schema)
+
+    assert verdict.enforcement == "Full"
+    assert analyzer.allows(verdict, [{"a": None, "b": None}, {"a": 1}]) == [True, False]
+
+
 def test_an_old_draft_does_not_let_an_enum_past_its_format(guidance):
     values = ["123e4567-e89b-12d3-a456-426614174000", "none"]
     schema = {"$schema": "http://json-schema.org/draft-04/schema#", "format": "uuid", "enum": values}
