@@ -130,14 +130,17 @@ class _TypeInference:
             if pointer not in found and isinstance(schema := follow(self._source.root, pointer), dict):
                 found[pointer] = schema
                 self._work += len(schema.get("enum", ())) // 10 + len(schema.get("properties", ()))
-                pending += self._source.applied(pointer, "$ref")
+                pending += self._referred(pointer, schema)
                 pending += _present(pointer, schema, "if", "then", "else")
                 pending += pointers_under(schema, pointer, *COMBINATORS, "dependentSchemas", "dependencies")
         return found
 
+    def _referred(self, pointer: str, schema: dict[str, Any]) -> list[str]:
+        return self._source.applied(pointer, "$ref") if "$ref" in schema else []
+
     def _unions(self, pointer: str, schema: dict[str, Any]) -> list[list[str]]:
         """A value must meet one subschema of each list."""
-        required = self._source.applied(pointer, "$ref") + pointers_under(schema, pointer, "allOf")
+        required = self._referred(pointer, schema) + pointers_under(schema, pointer, "allOf")
         choices = [pointers_under(schema, pointer, each) for each in ("anyOf", "oneOf") if each in schema]
         return [[each] for each in required] + choices
 

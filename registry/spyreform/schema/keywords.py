@@ -76,12 +76,12 @@ def item_keywords(schema: Schema) -> tuple[str, str]:
 def pointers_under(schema: Schema, pointer: str, *keywords: str) -> list[str]:
     """Where the subschemas of these keywords are, whether each holds one, a list or a map of them."""
     found: list[str] = []
-    for keyword in keywords:
+    for keyword in filter(schema.__contains__, keywords):
         if keyword in SUBSCHEMA_MAP_KEYWORDS:
-            found += (child(pointer, keyword, name) for name in schema.get(keyword, ()))
-        elif isinstance(schema.get(keyword), list):
+            found += (child(pointer, keyword, name) for name in schema[keyword])
+        elif isinstance(schema[keyword], list):
             found += (child(pointer, keyword, index) for index in range(len(schema[keyword])))
-        elif keyword in schema:
+        else:
             found.append(child(pointer, keyword))
     return found
 
