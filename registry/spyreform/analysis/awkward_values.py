@@ -12,10 +12,12 @@ from typing import Any
 
 from spyreform.documents import compact_json
 from spyreform.lowering.shapes import Fact, Types, ValueShape
+from spyreform.lowering.strings import is_plain_ascii
 from spyreform.patterns.parsing import parse_pattern
-from spyreform.patterns.tree import ANY_TEXT, Characters, Either, Repeat, Sequence, Tree
+from spyreform.patterns.search import some_text
+from spyreform.patterns.tree import ANY_TEXT
 from spyreform.schema.formats import HINTS
-from spyreform.schema.numbers import exact
+from spyreform.schema.numbers import decimal_places, exact
 from spyreform.schema.validators import build_validator
 
 MAX_LENGTH = 300
@@ -68,7 +70,7 @@ def awkward_texts(shape: ValueShape) -> list[str]:
 
 def _is_unusual(value: Any) -> bool:
     if isinstance(value, str):
-        return not (value.isascii() and value.isprintable()) or bool({'"', "\\"} & set(value))
+        return not is_plain_ascii(value)
     if isinstance(value, int):
         return abs(value) > 2**53
     # A backend has its own spelling for 1.0 and for 1e-07.
@@ -95,25 +97,10 @@ def _strings(shape: ValueShape) -> Iterator[str]:
     for tree in [parse_pattern(fact.value).tree for fact in shape.find("pattern")] or [ANY_TEXT]:
         for turn, character in enumerate(_CHARACTERS):
             for repeats in dict.fromkeys([1, 2, *([least] if least <= MAX_LENGTH else [])]):
-                yield _text(tree, character, turn, repeats)[: MAX_LENGTH + 1]
+                yield some_text(tree, MAX_LENGTH + 1, character + _ORDINARY, turn, repeats)
         if most <= MAX_LENGTH:
             # At the limit, an escape has to count as one character.
-            yield _text(tree, '"', 0, int(most))[: int(most)]
-
-
-def _text(tree: Tree, preferred: str, turn: int, repeats: int) -> str:
-    match tree:
-        case Characters(ranges):
-            first = chr(ranges[0][0]) if ranges and not 0xD800 <= ranges[0][0] <= 0xDFFF else ""
-            return next((each for each in preferred + _ORDINARY if ord(each) in tree), first)
-        case Sequence(parts):
-            return "".join(_text(part, preferred, turn, repeats) for part in parts)
-        case Either(options) if options:
-            return _text(options[turn % len(options)], preferred, turn // 2, repeats)
-        case Repeat(body, least, most):
-            count = int(min(max(least, repeats), most, MAX_LENGTH + 1))
-            return (_text(body, preferred, turn, min(repeats, 2)) * count)[: MAX_LENGTH + 1]
-    return ""
+            yield some_text(tree, int(most), '"' + _ORDINARY, repeats=int(most))
 
 
 def _numbers(shape: ValueShape) -> Iterator[Fraction]:
@@ -130,7 +117,5 @@ def _numbers(shape: ValueShape) -> Iterator[Fraction]:
 
 
 def _decimal(number: Fraction) -> Decimal:
-    places = 0
-    while number.denominator != 1:
-        number, places = number * 10, places + 1
-    return Decimal(f"{number.numerator}e-{places}")
+    places = decimal_places(number)
+    return Decimal(f"{number * 10**places}e-{places}")

@@ -6,7 +6,7 @@ Keywords are taken in the author's order, which makes that the order of merged p
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import reduce
-from operator import and_, or_
+from operator import and_
 from typing import Any
 
 from spyreform.lowering.shapes import Items, Members, Types, ValueShape, by_identity, condition, opaque
@@ -18,7 +18,7 @@ from spyreform.schema.source import Source, circular_reference
 from spyreform.schema.terms import ALWAYS, NEVER, Term
 
 MAX_ALTERNATIVES = 64
-"""What multiplying may grow a union to. One that the author wrote out may be larger."""
+"""The most shapes that a product of unions may have. A union that the author wrote out may have more."""
 
 _PLAIN_KEYWORDS = {
     **dict.fromkeys(
@@ -90,17 +90,14 @@ class Expansion:
         value, location = schema[keyword], child(pointer, keyword)
         match keyword:
             case "$ref":
-                target = self._source.resolve(pointer, value)
+                target = self._source.target(pointer)
                 yield [opaque(location)] if target is None else self._branch(schema, target)
             case "allOf":
-                for index in range(len(value)):
-                    yield self._branch(schema, child(location, index), alone=len(value) == 1)
+                for branch in self._source.applied(pointer, keyword):
+                    yield self._branch(schema, branch, alone=len(value) == 1)
             case "anyOf":
-                yield [
-                    shape
-                    for index in range(len(value))
-                    for shape in self._branch(schema, child(location, index))
-                ]
+                branches = self._source.applied(pointer, keyword)
+                yield [shape for branch in branches for shape in self._branch(schema, branch)]
             case "oneOf":
                 yield list(self._exactly_one(schema, location))
             case "not":
@@ -125,8 +122,7 @@ class Expansion:
         value, location = schema[keyword], child(pointer, keyword)
         match keyword:
             case "type":
-                types = (Types[name.upper()] for name in listed_types(schema))
-                return ValueShape(reduce(or_, types, Types.NONE))
+                return ValueShape(Types.union(Types[name.upper()] for name in listed_types(schema)))
             case "enum" | "const":
                 values = value if keyword == "enum" else [value]
                 return condition(Types.ANY, location, enum=by_identity(values))
@@ -199,8 +195,8 @@ class Expansion:
 
     def _items(self, schema: dict[str, Any], pointer: str) -> Items:
         leading, others = item_keywords(schema)
-        locations = (child(pointer, leading, index) for index in range(len(schema.get(leading, ()))))
-        return Items(tuple(map(self._source.term, locations)), self._optional_term(schema, pointer, others))
+        terms = tuple(map(self._source.term, self._source.applied(pointer, leading)))
+        return Items(terms, self._optional_term(schema, pointer, others))
 
     def _optional_term(self, schema: dict[str, Any], pointer: str, keyword: str) -> Term | None:
         return self._source.term(child(pointer, keyword)) if keyword in schema else None
@@ -227,15 +223,9 @@ class Expansion:
     def _applies_any(self, pointer: str, keywords: set[str]) -> bool:
         """Whether one of the keywords is here, or in a subschema that applies to the same value."""
         schema = self._source.assertions(pointer)
-        inner = [
-            child(pointer, key, index)
-            for key in ("allOf", "oneOf")
-            for index in range(len(schema.get(key, ())))
-        ]
-        if "$ref" in schema:
-            if (target := self._source.resolve(pointer, schema["$ref"])) is None:
-                return True
-            inner.append(target)
+        if "$ref" in schema and self._source.target(pointer) is None:
+            return True
+        inner = self._source.applied(pointer, "allOf", "oneOf", "$ref")
         return bool(schema.keys() & keywords) or any(self._applies_any(each, keywords) for each in inner)
 
 

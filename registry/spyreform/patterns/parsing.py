@@ -7,7 +7,7 @@ from enum import StrEnum
 from functools import lru_cache
 
 from spyreform.patterns.assertions import without_assertions
-from spyreform.patterns.cursor import Cursor
+from spyreform.patterns.cursor import QUANTIFIER, Cursor, counts_of
 from spyreform.patterns.tree import (
     ANY_CHARACTER,
     ANY_TEXT,
@@ -17,11 +17,12 @@ from spyreform.patterns.tree import (
     Either,
     Lookahead,
     Repeat,
-    Sequence,
     Tree,
     descend,
     either,
     has_assertions,
+    parts_of,
+    replace_classes,
     sequence,
 )
 from spyreform.patterns.unicode_classes import unicode_class
@@ -53,7 +54,7 @@ def parse_pattern(text: str, *, search: bool = True, unicode_classes: bool = Fal
 
     With `unicode_classes`, those are no irregularity. Their hundreds of ranges suit a proof, not a grammar.
     """
-    parser = _Parser(text, unicode_classes)
+    parser = _EcmaParser(text, unicode_classes)
     try:
         tree = parser.pattern()
     except _Unreadable:
@@ -62,7 +63,8 @@ def parse_pattern(text: str, *, search: bool = True, unicode_classes: bool = Fal
         tree = _resolve(tree, anchor, ANY_TEXT if search else EMPTY)
     if not has_assertions(tree):
         return Pattern(tree, frozenset(parser.irregularities))
-    plain = Pattern(_ignoring_assertions(tree), frozenset({*parser.irregularities, Irregularity.ASSERTION}))
+    ignoring_assertions = replace_classes(tree, lambda characters: characters)
+    plain = Pattern(ignoring_assertions, frozenset({*parser.irregularities, Irregularity.ASSERTION}))
     # What stands in for an irregularity allows too much, and so too little inside a negative lookahead.
     derived = None if parser.irregularities else without_assertions(tree)
     return plain if derived is None else Pattern(derived, frozenset(), plain)
@@ -75,7 +77,7 @@ def _resolve(tree: Tree, anchor: Anchor, padding: Tree) -> Tree:
     if isinstance(tree, Either) and anchor in descend(tree):
         return either(_resolve(option, anchor, padding) for option in tree.options)
     inwards = 1 if anchor is Anchor.START else -1
-    parts = list(tree.parts if isinstance(tree, Sequence) else [tree])[::inwards]
+    parts = list(parts_of(tree))[::inwards]
     if parts and isinstance(parts[0], Anchor | Either) and anchor in descend(parts[0]):
         return sequence([_resolve(parts[0], anchor, padding), *parts[1:]][::inwards])
     # Beside padding, repeating something more often than needed adds nothing.
@@ -85,19 +87,6 @@ def _resolve(tree: Tree, anchor: Anchor, padding: Tree) -> Tree:
             break
         del parts[0]
     return sequence([padding, *parts][::inwards])
-
-
-def _ignoring_assertions(tree: Tree) -> Tree:
-    match tree:
-        case Anchor() | Lookahead():
-            return EMPTY
-        case Sequence(parts):
-            return sequence(map(_ignoring_assertions, parts))
-        case Either(options):
-            return either(map(_ignoring_assertions, options))
-        case Repeat(body, least, most):
-            return Repeat(_ignoring_assertions(body), least, most)
-    return tree
 
 
 class _Unreadable(Exception):
@@ -118,8 +107,6 @@ _ESCAPES = {
     "S": ~_SPACE,
     **{letter: Characters.of(control) for letter, control in zip("tnvfr0", "\t\n\v\f\r\0", strict=True)},
 }
-_QUANTIFIER = re.compile(r"(?:([*+?])|\{([0-9]{1,9})(,([0-9]{0,9}))?\})\??")
-_SIGNS = {"*": (0, math.inf), "+": (1, math.inf), "?": (0, 1)}
 _GROUP = re.compile(r"\((?:(\?<?[=!])|\?:|\?P?<\w+>|(?!\?))")
 _CODE_POINT = re.compile(
     r"\\(?:x([0-9a-fA-F]{2})|u([0-9a-fA-F]{4})|u\{(10[0-9a-fA-F]{4}|[0-9a-fA-F]{1,5})\})"
@@ -128,7 +115,7 @@ _UNICODE_CLASS = re.compile(r"\\[pP]\{[^}]*\}")
 _BACKREFERENCE = re.compile(r"\\(?:[1-9][0-9]*|k<\w+>)")
 
 
-class _Parser(Cursor):
+class _EcmaParser(Cursor):
     def __init__(self, text: str, unicode_classes: bool) -> None:
         super().__init__(text)
         self._knows_unicode_classes = unicode_classes
@@ -153,12 +140,10 @@ class _Parser(Cursor):
         return sequence(parts)
 
     def _quantified(self, atom: Tree) -> Tree:
-        if not (found := self._match(_QUANTIFIER)):
+        if not (found := self._match(QUANTIFIER)):
             return atom
-        sign, least, comma, most = found.groups()
-        if sign:
-            return Repeat(atom, *_SIGNS[sign])
-        return Repeat(atom, int(least), int(most) if most else math.inf if comma else int(least))
+        least, most = counts_of(found)
+        return Repeat(atom, least, math.inf if most is None else most)
 
     def _atom(self) -> Tree:
         if group := self._match(_GROUP):

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import jsonschema_rs
 
-from spyreform.patterns.cursor import Cursor
+from spyreform.patterns.cursor import QUANTIFIER, Cursor, counts_of
 from spyreform.patterns.tree import ANY_CHARACTER, Characters
 from spyreform.rules.meter import EvaluationError
 from spyreform.schema.validators import matches
@@ -45,18 +45,18 @@ class Between:
 
 @dataclass(frozen=True)
 class Group:
-    options: list[list["Tree"]]
+    options: list[list["Re2Tree"]]
 
 
 @dataclass(frozen=True)
 class Repetition:
-    body: "Tree"
+    body: "Re2Tree"
     least: int
     most: int | None
     is_greedy: bool
 
 
-Tree = OneOf | Between | Group | Repetition
+Re2Tree = OneOf | Between | Group | Repetition
 
 
 def _ranges(ends: str) -> Characters:
@@ -94,8 +94,6 @@ _LINE_ENDS = {
     "$": Between(lambda before, after: after in "\n"),
 }
 _ASSERTION = re.compile(r"[$^]|\\[AzbB]")
-_QUANTIFIER = re.compile(r"(?:([*+?])|\{([0-9]{1,9})(,([0-9]{0,9}))?\})(\??)")
-_SIGNS = {"*": (0, None), "+": (1, None), "?": (0, 1)}
 _FLAGS = re.compile(r"\(\?([imsU]*)(?:-([imsU]+))?([:)])")
 _OPENING = re.compile(r"\((?:\?P?<\w+>|(?!\?))")
 _QUOTED = re.compile(r"\\Q(.*?)(?:\\E|\Z)", re.DOTALL)
@@ -106,21 +104,21 @@ _CODE = re.compile(
 )
 
 
-def parse_pattern(text: str) -> Tree:
+def parse_re2(text: str) -> Re2Tree:
     """Raises EvaluationError."""
-    return _Parser(text).whole()
+    return _Re2Parser(text).whole()
 
 
 def invalid(why: str) -> EvaluationError:
     return EvaluationError(f"the pattern {why}")
 
 
-class _Parser(Cursor):
+class _Re2Parser(Cursor):
     def __init__(self, text: str) -> None:
         super().__init__(text)
         self._flags: set[str] = set()
 
-    def whole(self) -> Tree:
+    def whole(self) -> Re2Tree:
         tree = self._options(0)
         if self._at < len(self._text):
             raise invalid("has a ) too many")
@@ -129,7 +127,7 @@ class _Parser(Cursor):
     def _options(self, nesting: int) -> Group:
         if nesting > MAX_NESTING:
             raise invalid("is nested too deeply")
-        options: list[list[Tree]] = [[]]
+        options: list[list[Re2Tree]] = [[]]
         while self._text[self._at : self._at + 1] not in ("", ")"):
             if self._skip("|"):
                 options.append([])
@@ -137,18 +135,15 @@ class _Parser(Cursor):
                 options[-1] += [*atoms[:-1], self._quantified(atoms[-1])]
         return Group(options)
 
-    def _quantified(self, atom: Tree) -> Tree:
-        if not (found := self._match(_QUANTIFIER)):
+    def _quantified(self, atom: Re2Tree) -> Re2Tree:
+        if not (found := self._match(QUANTIFIER)):
             return atom
-        sign, first, comma, last, lazy = found.groups()
-        least, most = (
-            _SIGNS[sign] if sign else (int(first), int(last) if last else None if comma else int(first))
-        )
+        least, most = counts_of(found)
         if max(least, most or 0) > MAX_COUNT or (most is not None and most < least):
             raise invalid(f"has the count {found[0]}, and counts go up from 0 to {MAX_COUNT}")
-        return Repetition(atom, least, most, bool(lazy) == ("U" in self._flags))
+        return Repetition(atom, least, most, bool(found["lazy"]) == ("U" in self._flags))
 
-    def _atoms(self, nesting: int) -> list[Tree]:
+    def _atoms(self, nesting: int) -> list[Re2Tree]:
         outer = self._flags
         if flags := self._match(_FLAGS):
             self._flags = (outer | set(flags[1])) - set(flags[2] or "")
@@ -162,13 +157,13 @@ class _Parser(Cursor):
             return [group]
         if self._skip("("):
             raise invalid("has a lookaround, or another group that RE2 lacks")
-        if self._match(_QUANTIFIER):
+        if self._match(QUANTIFIER):
             raise invalid("repeats nothing, or repeats a repetition")
         if quoted := self._match(_QUOTED):
             return [self._one_of([Characters.of(each)]) for each in quoted[1]]
         return [self._atom()]
 
-    def _atom(self) -> Tree:
+    def _atom(self) -> Re2Tree:
         if found := self._match(_ASSERTION):
             if "m" in self._flags and found[0] in _LINE_ENDS:
                 return _LINE_ENDS[found[0]]
