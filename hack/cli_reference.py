@@ -42,7 +42,9 @@ def _placeholder(argument: Any) -> str:
 def _spelling(parameter: Any) -> str:
     if parameter.param_type_name == "argument":
         return f"`{parameter.name.upper()}`"
-    value = "" if parameter.is_flag else f" {_value(parameter.type_descriptor.annotation)}"
+    value = (
+        "" if parameter.is_flag else f" {parameter.metavar or _value(parameter.type_descriptor.annotation)}"
+    )
     return f"`{', '.join([*parameter.opts, *parameter.secondary_opts])}{value}`"
 
 

@@ -8,7 +8,10 @@ from spyreform.api.deployment import Backend, SpyreModelDeploymentSpec, Structur
 from spyreform.verdict import Policy
 
 BackendFlag = Annotated[
-    Backend | None, typer.Option(help="The grammar backend.", show_default="the deployment's, or xgrammar")
+    Backend | None,
+    typer.Option(
+        metavar="xgrammar|guidance", help="The grammar backend.", show_default="the deployment's, or xgrammar"
+    ),
 ]
 WhitespaceFlag = Annotated[
     Whitespace | None,

@@ -5,7 +5,7 @@ from pkgutil import resolve_name
 from typing import Annotated, Any, NamedTuple
 
 import typer
-from typer.core import TyperCommand, TyperGroup
+from typer.core import TyperCommand, TyperGroup, TyperOption
 
 from spyreform_cli.errors import COULD_NOT_RUN, CliError
 
@@ -30,9 +30,18 @@ SUBCOMMANDS = {
 }
 
 
+class _Command(TyperCommand):
+    def get_params(self, ctx: Any) -> list[Any]:
+        parameters = super().get_params(ctx)
+        for each in parameters:
+            if isinstance(each, TyperOption) and each.is_flag:
+                each.metavar = ""  # Help would show `<bool>`, as if the flag took a value.
+        return parameters
+
+
 def load(name: str) -> Any:
     single = typer.Typer(add_completion=False)
-    single.command(name)(resolve_name(SUBCOMMANDS[name].function))
+    single.command(name, cls=_Command)(resolve_name(SUBCOMMANDS[name].function))
     return typer.main.get_command(single)
 
 

@@ -59,3 +59,10 @@ def test_bash_completes(typed, offered):
     result = subprocess.run(["bash", "-c", f"{script}\n{press_tab}"], capture_output=True, text=True)
 
     assert result.stdout.split() == offered
+
+
+def test_help_shows_no_value_for_a_flag_and_only_the_backends_that_work():
+    shown = spyreform("check", "--help", COLUMNS="200").stdout
+
+    assert "--allow-empty" in shown and "xgrammar|guidance" in shown
+    assert "bool" not in shown and "outlines" not in shown
