@@ -48,6 +48,7 @@ PURPOSES = {
 MESSAGES = {
     "engine_refused": "The engine's own message.",
     "over_share": "The queue is full, or the request has waited too long, and its tenant is over its share.",
+    "schema_rejected": "This deployment rejected the schema, or cannot serve it. The first error follows.",
     "output_invalid": "How the answer breaks the schema or its rules.",
     "output_truncated": "What cut the answer off, and what to change.",
 }

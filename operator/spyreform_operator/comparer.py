@@ -9,7 +9,7 @@ from spyreform.api.schema import Compatibility
 from spyreform.compatibility.edit import Edit, not_proven, without_comparing
 from spyreform.compatibility.rules import review_rules
 from spyreform.definition import Definition
-from spyreform.findings import Finding, FindingCode, error
+from spyreform.findings import Finding, FindingCode, error, errors_among
 from spyreform_runtime.worker_pool import LimitExceededError, WorkerError, WorkerLimits, WorkerPool
 
 logger = logging.getLogger(__name__)
@@ -60,7 +60,7 @@ class Comparer:
                 findings += await self._compare(edit)
             if old.validations or new.validations:
                 findings += await asyncio.to_thread(review_rules, old, new, mode)
-        errors = [finding for finding in findings if finding.severity == "error"]
+        errors = errors_among(findings)
         return list(dict.fromkeys(errors or findings))
 
     async def _compare(self, edit: Edit) -> list[Finding]:

@@ -1,6 +1,6 @@
 """What Spyreform has to tell a schema's author."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from enum import StrEnum, auto
 from typing import Literal, Self
 
@@ -127,6 +127,10 @@ def error(code: FindingCode, message: str, fix: str, pointer: str = "") -> Findi
 
 def warning(code: FindingCode, message: str, fix: str, pointer: str = "") -> Finding:
     return Finding(severity="warning", code=code, pointer=pointer, message=message, fix=fix)
+
+
+def errors_among(findings: Iterable[Finding]) -> list[Finding]:
+    return [finding for finding in findings if finding.severity == "error"]
 
 
 class ConstraintError(ValueError):

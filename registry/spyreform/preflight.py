@@ -7,6 +7,7 @@ from typing import Self
 
 from spyreform.api.deployment import Versions
 from spyreform.api.schema import Enforcement
+from spyreform.findings import errors_among
 from spyreform.model import Model
 from spyreform.verdict import Policy, Verdict
 
@@ -25,7 +26,7 @@ class Expectation(Model):
 
     def broken_by(self, verdict: Verdict) -> str | None:
         if not verdict.accepted:
-            errors = [finding for finding in verdict.findings if finding.severity == "error"]
+            errors = errors_among(verdict.findings)
             return f"would be rejected ({str(errors[0])[:MAX_CAUSE_LENGTH]})"
         if (self.enforcement, verdict.enforcement) == (Enforcement.FULL, Enforcement.PARTIAL):
             return "would drop from Full to Partial"

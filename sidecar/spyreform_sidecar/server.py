@@ -99,7 +99,7 @@ async def _feed(
     async for catalog in catalogs:
         if identities:
             identities.admit(catalog.access)
-        await lifecycle.load(catalog)
+        lifecycle.load(catalog)
 
 
 class _AdminServer(uvicorn.Server):

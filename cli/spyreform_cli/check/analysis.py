@@ -11,7 +11,7 @@ from spyreform.definition import Definition
 from spyreform.findings import Finding
 from spyreform_cli.check.baseline import Baseline, BaselineSchema
 from spyreform_cli.check.cases import with_case_findings
-from spyreform_cli.check.results import Outcome, Result
+from spyreform_cli.check.results import CheckOutcome, Result
 from spyreform_cli.check.settings import CheckSettings, settings_for
 from spyreform_cli.compiler import working_analyzer
 from spyreform_cli.definitions import InvalidSchemaError, read_definition
@@ -63,7 +63,7 @@ async def _check_one(
     try:
         definition = read_definition(schema)
     except InvalidSchemaError as error:
-        return Result(schema, Outcome.REJECTED, error.findings)
+        return Result(schema, CheckOutcome.REJECTED, error.findings)
     assert schema.resource
     verdicts = [
         await analyzers[each.backend, each.whitespace].verdict(definition, each.policy) for each in settings

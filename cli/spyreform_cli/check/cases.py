@@ -6,7 +6,7 @@ from spyreform.api.deployment import Backend
 from spyreform.definition import Definition
 from spyreform.evaluation import is_enough
 from spyreform.evaluation.unsatisfiable import unsatisfiable_cases
-from spyreform_cli.check.results import Outcome, Result
+from spyreform_cli.check.results import CheckOutcome, Result
 from spyreform_cli.definitions import LocatedFinding, locate_error
 
 
@@ -23,4 +23,6 @@ def with_case_findings(result: Result, definition: Definition, backends: set[Bac
     located = (locate_error(result.manifest, each) for each in unsatisfiable)
     found = [LocatedFinding(finding.model_copy(update=severity), line) for finding, line in located]
     result = replace(result, findings=found + result.findings)
-    return result if may_pass else replace(result, outcome=Outcome.REJECTED, enforcement=None, engine=None)
+    return (
+        result if may_pass else replace(result, outcome=CheckOutcome.REJECTED, enforcement=None, engine=None)
+    )

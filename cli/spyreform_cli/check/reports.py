@@ -8,7 +8,7 @@ from xml.etree.ElementTree import Element, SubElement
 
 import typer
 
-from spyreform_cli.check.results import Outcome, Result
+from spyreform_cli.check.results import CheckOutcome, Result
 from spyreform_cli.definitions import LocatedFinding
 from spyreform_cli.terminal import as_xml, printable
 
@@ -80,11 +80,11 @@ def _json(report: Report) -> str:
             compatible=result.compatible,
         )
         for result in report.results
-        if result.outcome is not Outcome.DELETED
+        if result.outcome is not CheckOutcome.DELETED
     ]
     document = {"schemas": schemas}
     if report.has_baseline:
-        deleted = (each for each in report.results if each.outcome is Outcome.DELETED)
+        deleted = (each for each in report.results if each.outcome is CheckOutcome.DELETED)
         document["deleted"] = [entry(each, accepted=each.accepted) for each in deleted]
     return json.dumps(document, indent=2)
 

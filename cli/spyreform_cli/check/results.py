@@ -6,13 +6,13 @@ from enum import StrEnum
 from typing import Self
 
 from spyreform.api.schema import Enforcement
-from spyreform.findings import Finding, FindingCode
+from spyreform.findings import Finding, FindingCode, errors_among
 from spyreform.verdict import EngineConstraint, Verdict
 from spyreform_cli.definitions import LocatedFinding, locate
 from spyreform_cli.manifests import SchemaManifest
 
 
-class Outcome(StrEnum):
+class CheckOutcome(StrEnum):
     FULL = "Full"
     PARTIAL = "Partial"
     REJECTED = "Rejected"
@@ -23,7 +23,7 @@ class Outcome(StrEnum):
 @dataclass(frozen=True)
 class Result:
     manifest: SchemaManifest
-    outcome: Outcome
+    outcome: CheckOutcome
     findings: list[LocatedFinding]
     revision: str | None = None
     enforcement: Enforcement | None = None
@@ -38,9 +38,9 @@ class Result:
 
     @property
     def accepted(self) -> bool:
-        if self.outcome is Outcome.DELETED:
+        if self.outcome is CheckOutcome.DELETED:
             return not self.errors
-        return self.outcome in (Outcome.FULL, Outcome.PARTIAL)
+        return self.outcome in (CheckOutcome.FULL, CheckOutcome.PARTIAL)
 
     @classmethod
     def from_verdicts(cls, manifest: SchemaManifest, revision: str, verdicts: Sequence[Verdict]) -> Self:
@@ -48,7 +48,7 @@ class Result:
         distinct = dict.fromkeys(finding for verdict in verdicts for finding in verdict.findings)
         findings = [locate(manifest, finding) for finding in distinct]
         worst = min(verdicts, key=lambda verdict: (verdict.accepted, verdict.enforcement is Enforcement.FULL))
-        outcome = Outcome(worst.enforcement or Outcome.REJECTED)
+        outcome = CheckOutcome(worst.enforcement or CheckOutcome.REJECTED)
         return cls(manifest, outcome, findings, revision, worst.enforcement, worst.engine)
 
     @classmethod
@@ -59,11 +59,12 @@ class Result:
             message="It is no longer among the manifests. Once it is deleted, requests for it get 404.",
             fix="Keep it and set `deprecated`, and remove it in a later change." if is_relied_on else "",
         )
-        return cls(manifest, Outcome.DELETED, [LocatedFinding(finding, manifest.origin.line())])
+        return cls(manifest, CheckOutcome.DELETED, [LocatedFinding(finding, manifest.origin.line())])
 
     def compared(self, findings: Sequence[Finding]) -> Self:
-        known = {located.finding for located in self.findings}
-        added = [locate(self.manifest, each) for each in findings if each not in known]
-        compatible = not any(finding.severity == "error" for finding in findings)
-        outcome = Outcome.BREAKING if self.accepted and not compatible else self.outcome
+        # The comparison also refuses an invalid schema, which the verdict has explained better.
+        known = {(located.finding.code, located.finding.pointer) for located in self.findings}
+        added = [locate(self.manifest, each) for each in findings if (each.code, each.pointer) not in known]
+        compatible = not errors_among(findings)
+        outcome = CheckOutcome.BREAKING if self.accepted and not compatible else self.outcome
         return replace(self, outcome=outcome, findings=added + self.findings, compatible=compatible)

@@ -53,7 +53,7 @@ class Reloader:
             if await asyncio.to_thread(self._files.have_changed):
                 try:
                     manifests = await asyncio.to_thread(self._files.read)
-                    await lifecycle.load(self.catalog_of(manifests, lifecycle.report().schemas))
+                    lifecycle.load(self.catalog_of(manifests, lifecycle.report().schemas))
                 except CliError as error:
                     print_lines(*error.args, "Nothing changes until that is fixed.")
             report = lifecycle.report()

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from spyreform.api.schema import StructuredSchema, StructuredSchemaStatus
 from spyreform.catalog import SchemaVersion
 from spyreform.definition import Definition
-from spyreform.findings import ConstraintError, Finding
+from spyreform.findings import ConstraintError, Finding, errors_among
 from spyreform_operator.comparer import COMPARISON_FAILED, Comparer
 from spyreform_operator.schemas.history import History
 from spyreform_runtime.fair_queue import FairSemaphore
@@ -41,7 +41,7 @@ class RefusedSpec:
 
     @property
     def error(self) -> Finding:
-        return next(finding for finding in self.findings if finding.severity == "error")
+        return errors_among(self.findings)[0]
 
 
 Admission = PendingSpec | AdmittedSpec | RefusedSpec
@@ -128,6 +128,6 @@ class Admissions:
                 mode=schema.spec.compatibility,
                 tolerant_clients=schema.spec.tolerant_clients,
             )
-        if any(finding.severity == "error" for finding in findings):
+        if errors_among(findings):
             return RefusedSpec(findings, definition.revision)
         return AdmittedSpec(version, findings)

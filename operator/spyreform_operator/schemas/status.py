@@ -11,7 +11,7 @@ from spyreform.api.schema import (
     StructuredSchemaStatus,
 )
 from spyreform.catalog import SchemaVersion
-from spyreform.findings import Finding, FindingCode
+from spyreform.findings import Finding, FindingCode, errors_among
 from spyreform.report import most_important
 from spyreform_operator.conditions import (
     ActiveCondition,
@@ -60,7 +60,7 @@ def _outcome(admission: AdmittedSpec | RefusedSpec, verdicts: Sequence[Deploymen
             " that its spec.schemas asks of the schema and of this namespace.",
         )
     if rejected := [verdict for verdict in verdicts if verdict.state is SchemaState.REJECTED]:
-        errors = [finding for finding in rejected[0].findings if finding.severity == "error"]
+        errors = errors_among(rejected[0].findings)
         more = f" Status lists {len(errors) - 1} more." if len(errors) > 1 else ""
         cause = "".join(_describe(each, admission.version, rejected[0]) for each in errors[:1])
         return stalled(

@@ -12,7 +12,7 @@ from spyreform.analysis.mistakes import regex_mistakes
 from spyreform.analysis.sample_check import SampleCheck
 from spyreform.constraint import Kind
 from spyreform.findings import ConstraintError, Finding, FindingCode, warning
-from spyreform.grammar.rules import Notation, Rules
+from spyreform.grammar.rules import GrammarBuilder, Notation
 from spyreform.grammar.strings import StringRules, strings_of
 from spyreform.lowering import Feature
 from spyreform.lowering.context import MAX_COMPILE_COST
@@ -110,7 +110,7 @@ def _as_grammar(tree: Tree, context: AnalysisContext) -> Compilation | None:
     """None if there is no such grammar, or the backend has no need of one."""
     if context.is_lazy or not (strings := strings_of((tree,))) or strings.cost > MAX_COMPILE_COST:
         return None
-    rules = Rules(Notation.EBNF)
+    rules = GrammarBuilder(Notation.EBNF)
     try:
         text = rules.text(StringRules(rules, quoted=False).string(strings))
     except TooLarge:
@@ -135,7 +135,7 @@ def analyze_choice(context: AnalysisContext) -> Analysis:
         compilation = _compile(context, Kind.CHOICE, constraint.text)
     else:
         # vLLM puts each choice into a grammar as it is, where a line break is an error.
-        rules = Rules(Notation.EBNF)
+        rules = GrammarBuilder(Notation.EBNF)
         compilation = _compile(context, Kind.GRAMMAR, rules.text(" | ".join(map(rules.literal, choices))))
     seen = SampleCheck(constraint, validator, context.backend).findings(compilation.result.samples)
     return Analysis(compilation, validator, list(seen), max(map(len, choices), default=0))

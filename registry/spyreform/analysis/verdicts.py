@@ -18,7 +18,7 @@ from spyreform.api.deployment import Backend, Whitespace
 from spyreform.api.schema import Enforcement
 from spyreform.constraint import Constraint, Kind
 from spyreform.definition import Definition
-from spyreform.findings import ConstraintError, Finding, FindingCode, warning
+from spyreform.findings import ConstraintError, Finding, FindingCode, errors_among, warning
 from spyreform.rules import RuleSet
 from spyreform.verdict import Policy, Verdict
 
@@ -75,7 +75,7 @@ class Analyzer:
         findings += mask_findings(result, reject=policy.reject_slow_masks)
         is_partial = any(finding.code == FindingCode.NOT_ENFORCED for finding in findings)
         findings = _ranked(map(_without_fallback, findings) if policy.disable_fallback else findings)
-        if any(finding.severity == "error" for finding in findings):
+        if errors_among(findings):
             return Verdict(findings=findings, compile_seconds=result.seconds)
         return Verdict(
             engine=analysis.compilation.engine,

@@ -7,7 +7,7 @@ from fractions import Fraction
 from functools import lru_cache
 from typing import Any, NamedTuple
 
-from spyreform.grammar.rules import Rules
+from spyreform.grammar.rules import GrammarBuilder
 from spyreform.patterns.dfa import Dfa, explore
 from spyreform.patterns.tree import Characters, TooLarge
 from spyreform.schema.keywords import EXCLUSIVE_BOUNDS
@@ -54,7 +54,7 @@ def wholes_before_fractions(values: list[Any]) -> list[int]:
     return sorted({int(each) for each in numbers if each != int(each) and int(each) in present})
 
 
-def number(rules: Rules, schema: Mapping[str, Any]) -> str:
+def number(rules: GrammarBuilder, schema: Mapping[str, Any]) -> str:
     """Raises TooLarge."""
     options = []
     for sign, magnitudes in _by_sign(schema):
@@ -83,7 +83,7 @@ def _by_sign(schema: Mapping[str, Any]) -> Iterator[tuple[str, Magnitudes]]:
         yield "-", Magnitudes(nearest, low and Bound(-low.value, low.exclusive), step)
 
 
-def _at(rules: Rules, dfa: Dfa, state: int) -> str:
+def _at(rules: GrammarBuilder, dfa: Dfa, state: int) -> str:
     def alternatives() -> Iterator[str]:
         if state in dfa.accepting:
             yield ""
@@ -93,7 +93,7 @@ def _at(rules: Rules, dfa: Dfa, state: int) -> str:
     return rules.rule((dfa, state), alternatives)
 
 
-def _with_exponent(rules: Rules, magnitudes: Magnitudes) -> Iterator[str]:
+def _with_exponent(rules: GrammarBuilder, magnitudes: Magnitudes) -> Iterator[str]:
     """A model that means 1e-7 must not be stopped after the 1.
 
     Only a valid number gets an exponent. Otherwise a model that is about to write 85 for a number up to 1

@@ -29,7 +29,7 @@ class Notation(Enum):
         return text.startswith(self.start)
 
 
-class Rules:
+class GrammarBuilder:
     """A rule is asked for by a key, and is defined once, later. So rules may refer to each other freely."""
 
     def __init__(self, notation: Notation) -> None:

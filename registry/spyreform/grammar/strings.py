@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
 from spyreform.grammar.escapes import escapes
-from spyreform.grammar.rules import Rules
+from spyreform.grammar.rules import GrammarBuilder
 from spyreform.patterns.dfa import Dfa, dfa_of
 from spyreform.patterns.lengths import lengths
 from spyreform.patterns.printing import ESCAPED_IN_JSON
@@ -137,7 +137,7 @@ def strings_of(trees: tuple[Tree, ...], least: int = 0, most: float = math.inf) 
 
 
 class StringRules:
-    def __init__(self, rules: Rules, *, quoted: bool, end: str = "") -> None:
+    def __init__(self, rules: GrammarBuilder, *, quoted: bool, end: str = "") -> None:
         """A string that is not quoted is plain text, with no escapes."""
         self._rules = rules
         self._quoted = quoted

@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 
 from spyreform.grammar.escapes import escapes
-from spyreform.grammar.rules import Rules, lark_regex
+from spyreform.grammar.rules import GrammarBuilder, lark_regex
 from spyreform.patterns.printing import ESCAPED_IN_JSON, to_regex
 from spyreform.patterns.tree import (
     ANY_CHARACTER,
@@ -22,7 +22,11 @@ _BACKSLASH = Characters.of("\\")
 
 
 def terminal(
-    rules: Rules, matching: Sequence[Tree], avoiding: Sequence[Tree], least: int = 0, most: float = math.inf
+    rules: GrammarBuilder,
+    matching: Sequence[Tree],
+    avoiding: Sequence[Tree],
+    least: int = 0,
+    most: float = math.inf,
 ) -> str:
     is_counted = (least, most) != (0, math.inf)
     regexes = [_quoted(each, is_counted=is_counted) for each in matching]

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from spyreform.documents import compact_json
 from spyreform.grammar.numbers import number, wholes_before_fractions
-from spyreform.grammar.rules import Notation, Rules
+from spyreform.grammar.rules import GrammarBuilder, Notation
 from spyreform.grammar.strings import WINDOW, StringRules, Strings, strings_of
 from spyreform.grammar.terminals import terminal
 from spyreform.patterns.comparison import surely_within
@@ -51,7 +51,7 @@ def set_size(values: int, most: float) -> int:
 
 class _Printer:
     def __init__(self, definitions: Schema, notation: Notation, compact: bool) -> None:
-        self.rules = rules = Rules(notation)
+        self.rules = rules = GrammarBuilder(notation)
         self.strings = StringRules(rules, quoted=True)
         self._definitions = definitions
         self._is_lark = notation is Notation.LARK

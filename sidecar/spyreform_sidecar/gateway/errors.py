@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from spyreform.findings import Finding, errors_among
+
 _ANTHROPIC_TYPES = {
     401: "authentication_error",
     404: "not_found_error",
@@ -64,6 +66,14 @@ def body_too_large(limit: str) -> ApiError:
 def conflict(first: str, second: str) -> ApiError:
     message = f"`{first}` and `{second}` ask for different constraints. Send only one of them."
     return ApiError(400, "conflicting_constraints", message, param=second)
+
+
+def schema_rejected(summary: str, findings: list[Finding], param: str | None = None) -> ApiError:
+    errors = errors_among(findings)
+    message = f"{summary} {errors[0] if errors else ''}".strip()
+    return ApiError(
+        400, "schema_rejected", message, param=param, findings=[each.to_wire() for each in errors]
+    )
 
 
 def engine_failed(what: str) -> ApiError:

@@ -92,7 +92,7 @@ class Lifecycle:
             schemas=self._schedule.reports(),
         )
 
-    async def load(self, catalog: Catalog) -> None:
+    def load(self, catalog: Catalog) -> None:
         self._newest_catalog = catalog
         if self._state.phase is not Phase.WARMING:
             self._catch_up()
@@ -141,6 +141,9 @@ class Lifecycle:
                 " container's arguments on to vLLM and names no model of its own.",
             )
             return
+        self._enter(
+            Phase.STARTING_ENGINE, "The model is loaded. Checking that the engine enforces constraints."
+        )
         while True:
             self._hung_since = None
             async with asyncio.TaskGroup() as tasks:

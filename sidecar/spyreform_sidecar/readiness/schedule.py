@@ -10,7 +10,7 @@ from typing import Self
 
 from spyreform.api.schema import Evaluation, EvaluationResult, SchemaState
 from spyreform.catalog import Catalog, EvaluationRun, SchemaVersion, tenant_of
-from spyreform.findings import Finding, FindingCode, error
+from spyreform.findings import Finding, FindingCode, error, errors_among
 from spyreform.report import PodIdentity, SchemaReport, most_important
 from spyreform.verdict import Policy, Verdict
 from spyreform_runtime.fair_queue import FairQueue
@@ -64,7 +64,7 @@ class Job:
 
     @property
     def errors(self) -> list[Finding]:
-        return [finding for finding in self.verdict.findings if finding.severity == "error"]
+        return errors_among(self.verdict.findings)
 
 
 class Schedule:

@@ -239,3 +239,13 @@ def test_the_command_of_the_pre_commit_hook_stops_a_breaking_commit_in_a_linked_
         repository.commit(each_in_its_file(colour="abc"))
     assert b"Breaking default/colour" in refusal.value.stderr
     repository.commit(each_in_its_file(colour="a"))
+
+
+def test_an_invalid_edit_is_reported_once(tmp_path):
+    write(tmp_path, {"old.yaml": manifest("a", "jsonSchema: '{type: string}'")})
+    write(tmp_path, {"new.yaml": manifest("a", "jsonSchema: '{type: strnig}'")})
+
+    run = quick_check("new.yaml", "--against=./old.yaml", "--format=json", cwd=tmp_path)
+
+    [finding] = by_name(run)["a"]["findings"]
+    assert (finding["code"], finding["fix"]) == ("invalid_schema", "Did you mean string?")

@@ -6,7 +6,7 @@ from itertools import product
 import pytest
 import xgrammar
 
-from spyreform.grammar.rules import Notation, Rules
+from spyreform.grammar.rules import GrammarBuilder, Notation
 from spyreform.grammar.strings import WINDOW, StringRules, strings_of
 from spyreform.grammar.values import pattern_tree
 
@@ -38,7 +38,7 @@ def compiler():
     ],
 )
 def test_a_mask_has_the_tokens_that_the_grammar_takes(compiler, pattern, least, most, quoted):
-    rules = Rules(Notation.EBNF)
+    rules = GrammarBuilder(Notation.EBNF)
     string = StringRules(rules, quoted=quoted).string(strings_of((pattern_tree(pattern),), least, most))
     matcher = xgrammar.GrammarMatcher(
         compiler.compile_grammar(rules.text(f'{string} ","' if quoted else string))

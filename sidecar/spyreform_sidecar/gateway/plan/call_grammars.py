@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping
 from spyreform.api.deployment import Backend
 from spyreform.constraint import Kind
 from spyreform.documents import compact_json
-from spyreform.grammar.rules import Notation, Rules, lark_regex
+from spyreform.grammar.rules import GrammarBuilder, Notation, lark_regex
 from spyreform.verdict import EngineConstraint
 from spyreform_sidecar.gateway.bodies import Json
 from spyreform_sidecar.gateway.dialects.calls import (
@@ -89,7 +89,7 @@ def _optional(texts: Iterable[str]) -> Json:
 def _in_lark(
     arguments: Mapping[str, EngineConstraint], answer: EngineConstraint | None, parallel: bool
 ) -> str:
-    rules = Rules(Notation.LARK)
+    rules = GrammarBuilder(Notation.LARK)
 
     def texts(choices: Iterable[str]) -> str:
         # guidance's lexer never backs out of a longer lexeme, so these are cut where an answer's JSON is.

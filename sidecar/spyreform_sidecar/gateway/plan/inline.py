@@ -14,7 +14,7 @@ from spyreform_runtime.fair_queue import FairSemaphore
 from spyreform_sidecar.analysis.pool import CompilerUnavailable
 from spyreform_sidecar.gateway.check.guard import Guard
 from spyreform_sidecar.gateway.context import Plan, RequestContext
-from spyreform_sidecar.gateway.errors import ApiError
+from spyreform_sidecar.gateway.errors import ApiError, schema_rejected
 from spyreform_sidecar.gateway.output import Check
 from spyreform_sidecar.gateway.plan.inline_cache import InlineCache
 from spyreform_sidecar.gateway.plan.names import SchemaView
@@ -95,10 +95,7 @@ class InlineGate:
     ) -> EngineConstraint:
         verdict = await self._verdict(context.tenant, constraint, policy)
         if verdict.engine is None:
-            errors = [finding for finding in verdict.findings if finding.severity == "error"]
-            message = f"This deployment cannot serve `{param}`. {errors[0] if errors else ''}".strip()
-            findings = [finding.to_wire() for finding in errors]
-            raise ApiError(400, "schema_rejected", message, param=param, findings=findings)
+            raise schema_rejected(f"This deployment cannot serve `{param}`.", verdict.findings, param)
         plan.inline_grammars[verdict.engine.text] = verdict.grammar_bytes
         plan.part_costs[constraint.text] = verdict.compile_seconds, verdict.grammar_bytes
         return verdict.engine

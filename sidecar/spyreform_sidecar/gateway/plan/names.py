@@ -15,7 +15,7 @@ from spyreform_sidecar.engine.client import EngineClient
 from spyreform_sidecar.gateway.bodies import Json
 from spyreform_sidecar.gateway.context import Plan, RequestContext
 from spyreform_sidecar.gateway.dialects.base import Dialect
-from spyreform_sidecar.gateway.errors import ApiError
+from spyreform_sidecar.gateway.errors import ApiError, schema_rejected
 from spyreform_sidecar.gateway.output import Check
 from spyreform_sidecar.gateway.plan.answer_format import AnswerFormat
 from spyreform_sidecar.gateway.plan.options import may_call
@@ -117,9 +117,7 @@ def require_served(entry: TableEntry) -> ServedSchema:
         message = f"This replica cannot serve `{entry.key}`. Send the request again."
         raise ApiError(503, "schema_unavailable", message, retry_after=WARMING_RETRY_SECONDS)
     if entry.state is SchemaState.REJECTED:
-        errors = [finding for finding in entry.findings if finding.severity == "error"]
-        message = f"This deployment rejected `{entry.key}`. {errors[0] if errors else ''}".strip()
-        raise ApiError(400, "schema_rejected", message, findings=[finding.to_wire() for finding in errors])
+        raise schema_rejected(f"This deployment rejected `{entry.key}`.", entry.findings)
     message = f"`{entry.key}` is still being compiled and warmed."
     raise ApiError(503, "schema_warming", message, retry_after=WARMING_RETRY_SECONDS)
 
