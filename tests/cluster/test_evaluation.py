@@ -40,7 +40,7 @@ def answers(model, smollm):
     question = [{"role": "user", "content": CASES[0]["prompt"]}]
 
     def keep_asking():
-        while not stop.wait(0.5):
+        while not stop.wait(2):  # Each answer takes about as long, on a core that the new pod needs.
             told.append(model.answer("capital", messages=question, temperature=0))
 
     def so_far():

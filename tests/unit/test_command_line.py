@@ -8,6 +8,8 @@ import pytest
 
 from hack.machine import ROOT
 
+pytestmark = pytest.mark.slow
+
 PROGRAM = Path(sys.executable).with_name("spyreform")
 
 

@@ -101,6 +101,7 @@ async def test_an_endless_comparison_is_not_proven_and_the_next_one_works(runnin
         assert codes(await review(comparer, choice("a"), choice("b"))) == ["breaking_change"]
 
 
+@pytest.mark.slow
 async def test_a_comparison_past_the_memory_limit_is_not_proven_and_a_smaller_one_is(running):
     old = json_schema({"type": "null"})
     async with Comparer(replace(LIMITS, cpu_seconds=600)) as comparer:

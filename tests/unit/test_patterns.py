@@ -76,6 +76,7 @@ def test_a_negative_lookahead_is_not_written_out_with_what_only_stands_in_for_it
     assert texts_of(parse_pattern(pattern).tree) > matching(pattern)
 
 
+@pytest.mark.slow
 def test_overlaps_and_differences_have_just_the_texts_that_they_should():
     written = 0
     for random in map(Random, range(200)):

@@ -35,6 +35,7 @@ def contents(files):
     return [each.resource for each in manifests.schemas], manifests.deployments
 
 
+@pytest.mark.slow
 def test_a_file_that_is_cut_anywhere_changes_nothing(file, files):
     before = contents(files)
 

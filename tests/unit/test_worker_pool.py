@@ -8,6 +8,7 @@ from spyreform_sidecar.gateway.check.validation import ValidationWorkers
 
 
 @pytest.mark.parametrize("backtrace", ["0", "1", "full"])
+@pytest.mark.slow
 async def test_a_worker_that_runs_out_of_memory_in_rust_ends(monkeypatch, backtrace):
     monkeypatch.setenv("RUST_BACKTRACE", backtrace)
     many_errors = {"anyOf": [{"items": {"required": [str(number) for number in range(200)]}}, False]}

@@ -2,10 +2,13 @@
 
 import json
 
+import pytest
+
 from benchmarks.instances import in_declared_order, texts_of, with_awkward_strings
 from benchmarks.verdicts import main
 
 
+@pytest.mark.slow
 def test_it_counts_served_and_full_schemas(tmp_path, capsys):
     unique = {"type": "array", "uniqueItems": True}
     records = [

@@ -52,6 +52,7 @@ def test_other_broken_constraints_are_rejected(analyzer, spec, code):
     assert errors(analyzer.verdict(**spec)) == [(code, "")]
 
 
+@pytest.mark.slow
 def test_a_compile_over_budget_is_stopped(xgrammar):
     verdict = xgrammar.verdict(slow_to_compile(6000), policy=Policy(compile_budget_seconds=1))
     assert errors(verdict) == [("compile_timeout", "")]
@@ -80,6 +81,7 @@ def test_a_schema_too_deep_to_analyse_is_rejected(guidance):
     assert errors(verdict) == [("too_complex", "")]
 
 
+@pytest.mark.slow
 def test_a_schema_past_the_memory_limit_is_rejected_and_a_smaller_one_is_not(guidance):
     assert errors(guidance.verdict(schema_that_takes(LIMITS.memory_bytes * 3 // 2))) == [("too_complex", "")]
     assert guidance.verdict(schema_that_takes(LIMITS.memory_bytes // 20)).accepted

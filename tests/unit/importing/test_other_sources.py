@@ -209,6 +209,7 @@ def test_a_broken_output_is_named_by_its_line(project, content, cause):
     assert cause in project.refusal(project.write("o.jsonl", content))
 
 
+@pytest.mark.slow
 def test_what_every_importer_prints_passes_check(project, shop):
     tag = {"type": "structural_tag", "format": {"type": "const_string", "value": "<a>"}}
     manifests = [

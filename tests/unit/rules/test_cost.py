@@ -32,6 +32,7 @@ def doubled(start, step, times, end):
         "self.items.all(a, !'a'.matches('b{1000}' + string(a)))",
     ],
 )
+@pytest.mark.slow
 def test_endless_work_runs_past_the_limit(rule):
     assert failure(rule, ANSWER) == TOO_COSTLY
 
