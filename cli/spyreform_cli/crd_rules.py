@@ -1,6 +1,5 @@
 """Runs a CRD's own CEL rules and its checks of list keys, as the API server does."""
 
-import json
 import re
 from collections.abc import Iterator
 from functools import cache
@@ -28,7 +27,7 @@ class RuleViolation(NamedTuple):
 def violations(kind: str, resource: dict[str, Any]) -> Iterator[RuleViolation]:
     """The resource must already have the right fields and types, and no nulls."""
     schema = _schemas()[kind]
-    return _walk(schema, "", _with_defaults(schema, resource))
+    return _walk(kind, "", schema, "", _with_defaults(schema, resource))
 
 
 @cache
@@ -38,8 +37,8 @@ def _schemas() -> dict[str, dict[str, Any]]:
 
 
 @cache
-def _rules(schema_text: str) -> tuple[Type, list[tuple[Expression, str]]]:
-    schema = json.loads(schema_text)
+def _rules(kind: str, location: str) -> tuple[Type, list[tuple[Expression, str]]]:
+    schema = follow(_schemas()[kind], location)
     self_type = schema_type(schema)
     rules = schema["x-kubernetes-validations"]
     return self_type, [(Expression(each["rule"], self_type), each["message"]) for each in rules]
@@ -54,9 +53,11 @@ def _with_defaults(schema: dict[str, Any], value: Any) -> Any:
     return value
 
 
-def _walk(schema: dict[str, Any], pointer: str, value: Any) -> Iterator[RuleViolation]:
+def _walk(
+    kind: str, location: str, schema: dict[str, Any], pointer: str, value: Any
+) -> Iterator[RuleViolation]:
     if "x-kubernetes-validations" in schema:
-        self_type, rules = _rules(json.dumps(schema))
+        self_type, rules = _rules(kind, location)
         typed = read_json(compact_json(value), self_type)
         for expression, message in rules:
             if expression.failure(typed):
@@ -65,10 +66,12 @@ def _walk(schema: dict[str, Any], pointer: str, value: Any) -> Iterator[RuleViol
         yield from _repeats(pointer, value, keys)
     if isinstance(value, list) and "items" in schema:
         for index, item in enumerate(value):
-            yield from _walk(schema["items"], child(pointer, index), item)
+            yield from _walk(kind, child(location, "items"), schema["items"], child(pointer, index), item)
     for name, field in schema.get("properties", {}).items():
         if name in value:
-            yield from _walk(field, child(pointer, name), value[name])
+            yield from _walk(
+                kind, child(location, "properties", name), field, child(pointer, name), value[name]
+            )
 
 
 def _repeats(pointer: str, items: list[dict[str, Any]], keys: list[str]) -> Iterator[RuleViolation]:
