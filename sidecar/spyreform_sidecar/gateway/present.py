@@ -83,9 +83,8 @@ async def present_error(
 ) -> None:
     """As an HTTP error, or as the last event of a stream that has begun."""
     context.error_code = error.code
-    if (
-        error.status != 422 or error.code == "engine_refused"
-    ):  # Else the guard has said how the output failed.
+    # For its own 422, the guard has already said how the output failed.
+    if error.status != 422 or error.code == "engine_refused":
         context.outcome = Outcome.ERROR if error.status in (500, 502) else Outcome.REFUSED
     if exchange.status is None:
         if error.status == 401:

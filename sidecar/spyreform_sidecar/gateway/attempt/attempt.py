@@ -139,18 +139,15 @@ class Attempt:
 
     async def _pass_on(self, response: aiohttp.ClientResponse, call: EngineCall) -> None:
         """An error, or an answer that is too large to keep."""
-        context, scanner = self._context, UsageScanner()
+        context = self._context
+        if not response.ok:
+            await pass_through(context.exchange, response)
+            context.outcome = Outcome.ERROR if self._result is EngineResult.FAILED else Outcome.REFUSED
+            return
+        scanner = UsageScanner()
         await pass_through(context.exchange, response, scanner.feed)
-        if response.ok:
-            self._admission.correct(context, call.charged, *self._plan.dialect.tokens(scanner.usage))
-        context.outcome = _OUTCOMES[self._result]
-
-
-_OUTCOMES = {
-    EngineResult.SERVED: Outcome.UNCHECKED,
-    EngineResult.REFUSED: Outcome.REFUSED,
-    EngineResult.FAILED: Outcome.ERROR,
-}
+        self._admission.correct(context, call.charged, *self._plan.dialect.tokens(scanner.usage))
+        context.outcome = Outcome.UNCHECKED
 
 
 def _result_of(error: aiohttp.ClientError | ApiError) -> EngineResult:
