@@ -28,7 +28,7 @@ def clients(namespace, model, tenant):
     model.wait_until_ready()
     for name in ("short", "tags"):
         tenant.until("sschema", name, "Ready")
-    # No pod is to stop, so a fault would refuse new requests. Long answers would only keep a core busy.
+    # A change that is not held back would fail new requests too. Long answers would only keep a core busy.
     clients = Clients(namespace, model, f"{tenant.name}/short", length=4, pause=0.5)
     yield clients
     namespace.kubectl("delete", "pod", "load")

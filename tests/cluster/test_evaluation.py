@@ -40,7 +40,7 @@ def answers(model, smollm):
     question = [{"role": "user", "content": CASES[0]["prompt"]}]
 
     def keep_asking():
-        while not stop.wait(2):  # Each answer takes about as long, on a core that the new pod needs.
+        while not stop.wait(2):  # The pause leaves the CPU to the pod that is starting.
             told.append(model.answer("capital", messages=question, temperature=0))
 
     def so_far():

@@ -63,7 +63,6 @@ class Reloader:
 
     def catalog_of(self, manifests: Manifests, reports: Mapping[str, SchemaReport]) -> Catalog:
         """Does the operator's part. Raises CliError."""
-        """Raises CliError."""
         policy, schemas = self._flags.policy(None), manifests.schemas
         if deployment := chosen_deployment(manifests, self._deployment_name):
             spec = deployment.spec
